@@ -12,6 +12,8 @@ from torch import Tensor
 
 from tvdiff_pyg.nn.sparse import SparseMatrix, degree_power
 
+# A CPU multiplies about twice as fast while a signal is narrow enough to stay in its cache.
+_CPU_SIGNAL_WIDTH = 64
 _MOST_SVD_ROUNDS = 100
 _MOST_DEGREE = 8
 _MOST_GAIN = 1e8  # Beyond it, float32 rounding buries the last vectors under the first.
@@ -23,6 +25,19 @@ def to_signal(history: SparseMatrix) -> Tensor:
     rows, items = history.shape
     signal = history.value.new_zeros(items, rows)
     return signal.index_put_((history.col, history.row), history.value, accumulate=True)
+
+
+def filter_rows(to_filtered: Callable[[SparseMatrix], Tensor], history: SparseMatrix) -> Tensor:
+    """``[rows, items]`` scores, from a function that maps any histories to their signal."""
+    scores = history.value.new_empty(history.shape)
+    for band in _bands(history.shape[0], history.device):
+        scores[band] = to_filtered(history.select(torch.arange(band.start, band.stop))).t()
+    return scores
+
+
+def _bands(count: int, device: torch.device) -> list[slice]:
+    width = _CPU_SIGNAL_WIDTH if device.type == "cpu" else max(count, 1)
+    return [slice(start, min(start + width, count)) for start in range(0, count, width)]
 
 
 def item_product(graph: SparseMatrix, signal: Tensor) -> Tensor:
@@ -93,7 +108,9 @@ def truncated_svd(graph: SparseMatrix, rank: int, tolerance: float = 1e-3) -> tu
         bound = max(float(values[-1]), null)
         growth = math.acosh(max(2 * float(values[0]) / bound - 1, 1.01))
         degree = min(max(int(math.log(_MOST_GAIN) / growth), 1), _MOST_DEGREE)
-        block = chebyshev_filter(tall, block, [0.0] * degree + [1.0], bound)
+        for band in _bands(width, graph.device):
+            columns = block[:, band].contiguous()
+            block[:, band] = chebyshev_filter(tall, columns, [0.0] * degree + [1.0], bound)
     rank = min(rank, int((values > null).sum()))
     singular, vectors = values[:rank].sqrt(), block[:, :rank].contiguous()
     return singular, vectors if tall is graph else (tall @ vectors) / singular

@@ -7,7 +7,7 @@ filter on the item graph has full rank and no weights, so the two make different
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.filters import item_product, to_signal
+from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.nn.sparse import SparseMatrix, degree_power
 from tvdiff_pyg.nn.topk import largest
 
@@ -20,10 +20,14 @@ def skip_scores(
     normalized_graph: SparseMatrix, item_degree: Tensor, history: SparseMatrix, power: float
 ) -> Tensor:
     """``x D^-power (P − 0.7 P²) D^power`` with ``P = R̄ᵀR̄``, in four sparse products."""
+
+    def filtered(rows: SparseMatrix) -> Tensor:
+        once = item_product(normalized_graph, to_signal(rows))
+        return once.sub_(item_product(normalized_graph, once), alpha=_SHARPENING)
+
     weighted = history.value * degree_power(item_degree, -power)[history.col]
-    once = item_product(normalized_graph, to_signal(history.with_value(weighted)))
-    once.sub_(item_product(normalized_graph, once), alpha=_SHARPENING)
-    return once.mul_(degree_power(item_degree, power).unsqueeze(1)).t().contiguous()
+    scores = filter_rows(filtered, history.with_value(weighted))
+    return scores.mul_(degree_power(item_degree, power))
 
 
 def blend(scores: Tensor, skip: Tensor, weight: float, history: SparseMatrix) -> Tensor:

@@ -10,7 +10,7 @@ from tvdiff_pyg.models.autoencoders.rows import RowModel, drop_entries
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import checked_svd
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import item_product, to_signal
+from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.settings.autoencoders import GiffCFSettings
 
 _TIME_DIM = 20
@@ -80,7 +80,7 @@ class GiffCF(RowModel[GiffCFSettings]):
         s = self.settings
         pace = s.smoothing / s.steps
 
-        def score(history: SparseMatrix, _: Tensor | None) -> Tensor:
+        def sharpened(history: SparseMatrix) -> Tensor:
             clean = to_signal(history)
             smoothed = self.smooth(clean)
             latent = clean.lerp(smoothed, s.smoothing)
@@ -91,9 +91,9 @@ class GiffCF(RowModel[GiffCFSettings]):
                 drift = self.smooth(predicted).sub_(predicted)
                 latent = predicted.lerp_(latent, s.refinement)
                 latent.add_(drift, alpha=pace * (t - 1 - s.refinement * t))
-            return latent.t().contiguous()
+            return latent
 
-        return score
+        return lambda history, _: filter_rows(sharpened, history)
 
 
 class _TimeScalar(nn.Module):

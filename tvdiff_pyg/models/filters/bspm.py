@@ -8,7 +8,7 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import SpectralFilter
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import item_product, to_signal
+from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.settings.filters import BSPMSettings
 
 _SOLVER_ORDER = {"euler": 1, "rk4": 4}
@@ -39,7 +39,7 @@ class BSPM(SpectralFilter[BSPMSettings]):
     def scorer(self) -> Scorer:
         s, graph, low_pass = self.settings, self.normalized, self.low_pass(0.5)
 
-        def score(history: SparseMatrix, _: Tensor | None) -> Tensor:
+        def filtered(history: SparseMatrix) -> Tensor:
             blurred = item_product(graph, to_signal(history))
             state = low_pass(history).add_(blurred) if s.merge == "early" else blurred
             total = blurred
@@ -51,9 +51,9 @@ class BSPM(SpectralFilter[BSPMSettings]):
                 state = total.div_(s.sharpen_steps + 1)
             if s.merge == "late":
                 state += low_pass(history)
-            return state.t().contiguous()
+            return state
 
-        return score
+        return lambda history, _: filter_rows(filtered, history)
 
     def _sharpen(self, state: Tensor, s: BSPMSettings) -> Tensor:
         """On a linear equation, a solver's step is the Taylor series of exp(−hP) to its order."""

@@ -5,7 +5,7 @@ from torch import Tensor
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import SpectralFilter
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import chebyshev_filter, plateau_coefficients, to_signal
+from tvdiff_pyg.nn.filters import chebyshev_filter, filter_rows, plateau_coefficients, to_signal
 from tvdiff_pyg.nn.sparse import degree_power
 from tvdiff_pyg.settings.filters import ChebyCFSettings
 
@@ -27,8 +27,8 @@ class ChebyCF(SpectralFilter[ChebyCFSettings]):
         degree = self.graph.column_sums().unsqueeze(1)
         before, after = degree_power(degree, -s.degree_power), degree_power(degree, s.degree_power)
 
-        def score(history: SparseMatrix, _: Tensor | None) -> Tensor:
-            filtered = chebyshev_filter(graph, to_signal(history).mul_(before), coefficients)
-            return low_pass(history).addcmul_(filtered, after).t().contiguous()
+        def filtered(history: SparseMatrix) -> Tensor:
+            polynomial = chebyshev_filter(graph, to_signal(history).mul_(before), coefficients)
+            return low_pass(history).addcmul_(polynomial, after)
 
-        return score
+        return lambda history, _: filter_rows(filtered, history)

@@ -5,7 +5,7 @@ from torch import Tensor
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import SpectralFilter
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import item_product, to_signal
+from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.settings.filters import GFCFSettings
 
 
@@ -21,7 +21,7 @@ class GFCF(SpectralFilter[GFCFSettings]):
     def scorer(self) -> Scorer:
         graph, low_pass = self.normalized, self.low_pass(0.5)
 
-        def score(history: SparseMatrix, _: Tensor | None) -> Tensor:
-            return item_product(graph, to_signal(history)).add_(low_pass(history)).t().contiguous()
+        def filtered(history: SparseMatrix) -> Tensor:
+            return item_product(graph, to_signal(history)).add_(low_pass(history))
 
-        return score
+        return lambda history, _: filter_rows(filtered, history)

@@ -8,7 +8,7 @@ from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.filters.blocks import row_blocks
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import to_signal
+from tvdiff_pyg.nn.filters import filter_rows, to_signal
 from tvdiff_pyg.settings.filters import ItemKNNSettings
 
 _BYTES_PER_NEIGHBOR = 64  # The table, and the sparse matrix that is sorted out of it.
@@ -58,7 +58,7 @@ class ItemKNN(Model[ItemKNNSettings]):
         )
         if self.settings.normalize:
             weights = weights.normalized(1, 0)
-        return lambda history, _: (weights @ to_signal(history)).t().contiguous()
+        return lambda history, _: filter_rows(lambda rows: weights @ to_signal(rows), history)
 
 
 def _stable_top_k(values: Tensor, k: int) -> Tensor:

@@ -9,7 +9,7 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.filters.blocks import row_blocks
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import to_signal
+from tvdiff_pyg.nn.filters import filter_rows, to_signal
 from tvdiff_pyg.nn.sparse import degree_power
 from tvdiff_pyg.settings.filters import LinkPropSettings
 
@@ -67,7 +67,11 @@ class LinkProp(Model[LinkPropSettings]):
         to_peers = graph.with_value(degree_power(item_degree, -beta)[graph.col])
         weight = degree_power(user_degree, -gamma)[graph.row]
         to_targets = graph.with_value(weight * degree_power(item_degree, -delta)[graph.col]).t()
-        return lambda history, _: (to_targets @ (to_peers @ to_signal(history))).t().contiguous()
+
+        def walked(history: SparseMatrix) -> Tensor:
+            return to_targets @ (to_peers @ to_signal(history))
+
+        return lambda history, _: filter_rows(walked, history)
 
     def _best_links(self, walks: Scorer, user_degree: Tensor) -> tuple[Tensor, Tensor]:
         """The users and items of the best-scored unseen pairs, over all users."""
