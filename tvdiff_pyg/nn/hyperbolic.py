@@ -42,13 +42,10 @@ def log_map(point: Tensor) -> Tensor:
 
 def squared_distance(product: Tensor) -> Tensor:
     """The squared distance of two points, from their Minkowski product, capped at 50."""
-    return (
-        product.neg()
-        .clamp(min=1 + _LEAST_NORM)
-        .acosh()
-        .square()
-        .clamp(max=_LARGEST_SQUARED_DISTANCE)
-    )
+    cosh = product.neg().clamp_(min=1 + _LEAST_NORM)
+    # This is arcosh, whose own kernel is not vectorised on a CPU.
+    distance = (cosh - 1).mul_(cosh + 1).sqrt_().add(cosh).log_()
+    return distance.square().clamp_(max=_LARGEST_SQUARED_DISTANCE)
 
 
 def _space_and_norm(x: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,7 +5,7 @@ import torch
 from torch.nn.functional import normalize, softplus
 from torch.testing import assert_close
 
-from tvdiff_pyg.models.embedding.mixgcf import mix
+from tvdiff_pyg.models.embedding.mixgcf import hardest, mix
 from tvdiff_pyg.models.embedding.sgcl import symmetric_contrast
 
 
@@ -33,7 +33,8 @@ def replay_mix(model, layers, pairs, shape):
 def test_each_layer_picks_its_own_candidate():
     stack = torch.tensor([[1.0, 1], [10, 20], [2, 0], [0, 4]]).unsqueeze(2)
     weight = torch.tensor([0.5, 0.25]).view(1, 1, 2, 1)
-    mixed = mix(stack, torch.tensor([[0, 1]]), torch.tensor([[2, 3]]), weight)
+    pairs = torch.tensor([[0, 1]])
+    mixed = mix(stack, pairs, *hardest(stack, pairs, torch.tensor([[2, 3]]), weight))
     assert mixed.squeeze().tolist() == [[1, 1], [10, 20], [6, 8]]
 
 

@@ -12,6 +12,9 @@ from tvdiff_pyg.settings.embedding import MixGCFSettings
 
 SettingsT = TypeVar("SettingsT", bound=MixGCFSettings)
 
+# A CPU compares candidates several times faster while they stay in its cache.
+_CPU_CHUNK_FLOATS = 2**19
+
 
 class MixingBackbone(LightBackbone[SettingsT]):
     """LightGCN with MixGCF's synthetic negative."""
@@ -24,7 +27,15 @@ class MixingBackbone(LightBackbone[SettingsT]):
         shape = (s.candidates, s.layers + 1, s.hidden)
         if s.blend == "layer":
             shape = (1, s.layers + 1, 1)
-        return mix(stack, batch[:, :2], candidates, stack.new_empty(len(batch), *shape).uniform_())
+        rows = len(batch)
+        if stack.is_cpu:
+            rows = max(_CPU_CHUNK_FLOATS // (s.candidates * stack[0].numel()), 1)
+        chunks = [
+            hardest(stack, pairs, nodes, stack.new_empty(len(pairs), *shape).uniform_())
+            for pairs, nodes in zip(batch[:, :2].split(rows), candidates.split(rows), strict=True)
+        ]
+        winners, weight = (torch.cat(parts) for parts in zip(*chunks, strict=True))
+        return mix(stack, batch[:, :2], winners, weight)
 
     def _step_floats(self, rows: int) -> int:
         s = self.settings
@@ -48,8 +59,11 @@ class MixGCF(MixingBackbone[MixGCFSettings]):
         return bpr_terms(layers.mean(2), layers[:, :, 0], self.settings.penalty)
 
 
-def mix(stack: Tensor, pairs: Tensor, candidates: Tensor, weight: Tensor) -> Tensor:
-    """Choose each layer's hardest blend without gradients, and blend only the winners again.
+@torch.no_grad()
+def hardest(
+    stack: Tensor, pairs: Tensor, candidates: Tensor, weight: Tensor
+) -> tuple[Tensor, Tensor]:
+    """At each layer, the candidate whose blend with the positive the user scores highest.
 
     Args:
         stack: ``[nodes, layers, width]``.
@@ -58,23 +72,25 @@ def mix(stack: Tensor, pairs: Tensor, candidates: Tensor, weight: Tensor) -> Ten
         weight: The positive's share, ``[pairs, M, layers, width]`` or ``[pairs, 1, layers, 1]``.
 
     Returns:
-        ``[pairs, (user, item, negative), layers, width]``.
+        The winners' nodes, ``[pairs, layers]``, and their weights, ``[pairs, layers, width or 1]``.
     """
     _, layers, width = stack.shape
-    layer = torch.arange(layers, device=stack.device)
-    with torch.no_grad():
-        users, items = gather(stack, pairs).unbind(1)
-        blends = gather(stack, candidates)
-        is_shared = weight.size(1) == weight.size(3) == 1
-        if not is_shared:  # A shared weight cannot change which candidate wins.
-            blends.lerp_(items.unsqueeze(1), weight)
-        scores = blends.flatten(1, 2) @ users.mean(1).unsqueeze(2)
-        winners = scores.view(len(pairs), -1, layers).argmax(1)
-        if not is_shared:
-            weight = weight.gather(1, winners[:, None, :, None].expand(-1, -1, -1, width))
+    users, items = gather(stack, pairs).unbind(1)
+    blends = gather(stack, candidates)
+    is_shared = weight.size(1) == weight.size(3) == 1
+    if not is_shared:  # A shared weight cannot change which candidate wins.
+        blends.lerp_(items.unsqueeze(1), weight)
+    scores = users.mean(1, keepdim=True) @ blends.flatten(1, 2).mT
+    winners = scores.view(len(pairs), -1, layers).argmax(1)
+    if not is_shared:
+        weight = weight.gather(1, winners[:, None, :, None].expand(-1, -1, -1, width))
+    return candidates.gather(1, winners), weight.squeeze(1)
 
-    nodes = torch.cat(
-        [pairs.unsqueeze(2).expand(-1, -1, layers), candidates.gather(1, winners).unsqueeze(1)], 1
-    )
-    users, items, chosen = gather(stack.flatten(0, 1), layer.add(nodes, alpha=layers)).unbind(1)
-    return torch.stack([users, items, chosen.lerp(items, weight.squeeze(1))], dim=1)
+
+def mix(stack: Tensor, pairs: Tensor, winners: Tensor, weight: Tensor) -> Tensor:
+    """``[pairs, (user, item, negative), layers, width]``, from what :func:`hardest` chose."""
+    layers = stack.size(1)
+    nodes = torch.cat([pairs.unsqueeze(2).expand(-1, -1, layers), winners.unsqueeze(1)], dim=1)
+    places = torch.arange(layers, device=stack.device).add(nodes, alpha=layers)
+    users, items, chosen = gather(stack.flatten(0, 1), places).unbind(1)
+    return torch.stack([users, items, chosen.lerp(items, weight)], dim=1)
