@@ -91,7 +91,7 @@ class DegreeNormConv(MessagePassing):
         return matrix @ source
 
     def _normalize(self, edges: Tensor, weight: Tensor, size: tuple[int, int]) -> SparseMatrix:
-        matrix = SparseMatrix.from_edge_index(edges.flip(0), (size[1], size[0]), weight)
+        matrix = SparseMatrix.from_entries(edges[1], edges[0], (size[1], size[0]), weight)
         return matrix.normalized(self._powers[1], self._powers[0])
 
     def _matrix(
@@ -146,17 +146,28 @@ def _edges(
     value = None
     if isinstance(edge_index, SparseTensor):
         target, source, value = edge_index.coo()
+        edges = torch.stack([source, target])
     elif edge_index.layout != torch.strided:
         coo = edge_index.to_sparse_coo().coalesce()
-        (target, source), value = coo.indices(), coo.values()
+        edges, value = coo.indices().flip(0), coo.values()
     else:
-        source, target = edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index
-    edges = torch.stack([source, target]).long()
-    # The sparse kernels check no bounds.
-    if bool(((edges < 0) | (edges >= edges.new_tensor(size).view(2, 1))).any()):
-        raise SettingsError(f"An edge lies outside the {size[0]} sources and {size[1]} targets.")
+        edges = edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index
+    edges = edges.long()
+    _require_within(edges, size)
     weight = edges.new_ones(edges.size(1), dtype=torch.promote_types(dtype, torch.float32))
     for factor in (value, edge_weight):
         if factor is not None:
             weight = weight * factor.view(-1)
     return edges, weight
+
+
+def _require_within(edges: Tensor, size: tuple[int, int]) -> None:
+    """The sparse kernels check no bounds."""
+    if edges.numel() == 0:
+        return
+    for nodes, count in zip(edges, size, strict=True):
+        least, most = nodes.aminmax()
+        if least < 0 or most >= count:
+            raise SettingsError(
+                f"An edge lies outside the {size[0]} sources and {size[1]} targets."
+            )

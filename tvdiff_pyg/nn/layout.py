@@ -38,13 +38,15 @@ class Layout:
         """The layout of entries in any order, and the order in which it holds them."""
         if row.is_cpu and len(row) >= _LEAST_COUNTING_SORT:
             # SciPy's conversion is a stable counting sort, several times faster than torch's.
-            place = np.arange(len(row))
-            entries = (np.ones(len(row), dtype=bool), (row.numpy(), place))
-            csr = sparse.coo_array(entries, shape=(shape[0], len(row))).tocsr()
-            rowptr, order = (torch.from_numpy(part).long() for part in (csr.indptr, csr.indices))
-        else:
-            row, order = row.sort(stable=True)
-            rowptr = torch.searchsorted(row, torch.arange(shape[0] + 1, device=row.device))
+            coo = sparse.coo_array((np.arange(len(row)), (row.numpy(), col.numpy())), shape=shape)
+            coo.has_canonical_format = True  # Otherwise it would merge repeats and sort each row.
+            csr = coo.tocsr()
+            rowptr, col, order = (
+                torch.from_numpy(part).long() for part in (csr.indptr, csr.indices, csr.data)
+            )
+            return cls(rowptr, col, shape[1]), order
+        row, order = row.sort(stable=True)
+        rowptr = torch.searchsorted(row, torch.arange(shape[0] + 1, device=row.device))
         return cls(rowptr, col[order], shape[1]), order
 
     @property
@@ -93,7 +95,7 @@ class Layout:
     def transposed_times(self, value: Tensor, dense: Tensor) -> Tensor:
         """``A.T @ dense``, outside autograd."""
         layout, order = self.transposed
-        return layout.times(value[order], dense)
+        return layout.times(value.index_select(0, order), dense)
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """``left @ right.T`` at the entries alone, outside autograd."""

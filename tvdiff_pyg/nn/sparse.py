@@ -27,8 +27,14 @@ class SparseMatrix:
         cls, edge_index: Tensor, shape: tuple[int, int], value: Tensor | None = None
     ) -> "SparseMatrix":
         """Rows ``edge_index[0]`` and columns ``edge_index[1]``, with values of 1 by default."""
-        layout, order = Layout.sort(edge_index[0].long(), edge_index[1].long(), shape)
-        return cls.ones(layout) if value is None else cls(layout, value[order])
+        return cls.from_entries(edge_index[0], edge_index[1], shape, value)
+
+    @classmethod
+    def from_entries(
+        cls, row: Tensor, col: Tensor, shape: tuple[int, int], value: Tensor | None = None
+    ) -> "SparseMatrix":
+        layout, order = Layout.sort(row.long(), col.long(), shape)
+        return cls.ones(layout) if value is None else cls(layout, value.index_select(0, order))
 
     @classmethod
     def from_dense(cls, dense: Tensor) -> "SparseMatrix":
@@ -77,10 +83,10 @@ class SparseMatrix:
         return self.layout.degree
 
     def row_sums(self) -> Tensor:
-        return self.value.new_zeros(self.shape[0]).index_add(0, self.row, self.value)
+        return self.value.new_zeros(self.shape[0]).scatter_add(0, self.row, self.value)
 
     def column_sums(self) -> Tensor:
-        return self.value.new_zeros(self.shape[1]).index_add(0, self.col, self.value)
+        return self.value.new_zeros(self.shape[1]).scatter_add(0, self.col, self.value)
 
     def with_value(self, value: Tensor) -> "SparseMatrix":
         return SparseMatrix(self.layout, value)
@@ -89,9 +95,11 @@ class SparseMatrix:
         """``D_row^-row_power @ A @ D_col^-column_power``, where the degrees are sums of values."""
         value = self.value
         if row_power:
-            value = value * degree_power(self.row_sums(), -row_power)[self.row]
+            value = value * degree_power(self.row_sums(), -row_power).index_select(0, self.row)
         if column_power:
-            value = value * degree_power(self.column_sums(), -column_power)[self.col]
+            value = value * degree_power(self.column_sums(), -column_power).index_select(
+                0, self.col
+            )
         return self.with_value(value)
 
     def t(self) -> "SparseMatrix":
@@ -99,7 +107,7 @@ class SparseMatrix:
 
     def _transpose(self) -> "SparseMatrix":
         layout, order = self.layout.transposed
-        return SparseMatrix(layout, self.value[order])
+        return SparseMatrix(layout, self.value.index_select(0, order))
 
     _kept_transpose = cached_property(_transpose)
 
