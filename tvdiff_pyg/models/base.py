@@ -96,7 +96,7 @@ class Model(nn.Module, Generic[SettingsT]):
     row_reduction: ClassVar[RowReduction] = None
     """Whether every stage's batch is a tensor of rows, and its loss their mean or their sum.
 
-    Only then can several processes divide a batch.
+    Only then can a batch be divided: among processes, or to fit a GPU's memory.
     """
 
     settings: SettingsT

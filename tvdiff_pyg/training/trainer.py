@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import psutil
@@ -21,6 +22,7 @@ from tvdiff_pyg.training.checkpoint import Checkpoints, TrainingState, Weights, 
 from tvdiff_pyg.training.hardware import peak_gpu_memory, seeded, tensor_float32
 from tvdiff_pyg.training.monitor import DECIDING_METRIC, Monitor, make_scorer
 from tvdiff_pyg.training.sharing import shared_step
+from tvdiff_pyg.training.splitting import BatchSplitter
 from tvdiff_pyg.training.tensors import save_tensors
 
 Observer = Callable[[Event], None]
@@ -151,7 +153,7 @@ class Trainer:
             for step, batch in enumerate(batches, 1):
                 if team.total(team.interrupted or self.should_stop()):
                     raise KeyboardInterrupt
-                losses = shared_step(stage, batch, self.model.row_reduction, team)
+                losses = self._step(stage, batch)
                 terms.append(torch.stack([term.detach() for term in losses.values()]))
                 if time.monotonic() - reported >= _PROGRESS_SECONDS:
                     reported = time.monotonic()
@@ -160,6 +162,15 @@ class Trainer:
         if self.state.untrained_loss is None:
             self.state.untrained_loss = float(by_step["loss"][0])
         return {name: float(values.mean()) for name, values in by_step.items()}, len(batches)
+
+    def _step(self, stage: Stage, batch: Any) -> Mapping[str, Tensor]:
+        if self.team.size > 1:
+            return shared_step(stage, batch, self.model.row_reduction, self.team)
+        return self._splitter.step(stage, batch)
+
+    @cached_property
+    def _splitter(self) -> BatchSplitter:
+        return BatchSplitter(self.model.row_reduction, self.emit)
 
     def _is_blown(self, loss: float) -> bool:
         """Whether the loss is far above the untrained one. Worse than that raises at once."""
