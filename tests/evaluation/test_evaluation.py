@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.evaluation import energy_and_entropy, evaluate, top_k
-from tvdiff_pyg.evaluation.metrics import per_user_accuracy, ranking_metrics
+from tvdiff_pyg.evaluation.metrics import Lists, ranking_metrics
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
 from tvdiff_pyg.nn import SparseMatrix
 
@@ -67,7 +67,7 @@ def test_per_user_figures_average_to_the_metrics(random_rows):
     held = rows * (torch.rand(30, 25) < 0.2)
     arguments = (lambda _, users: scores[users], *map(SparseMatrix.from_dense, (rows - held, held)))
     means = evaluate(*arguments)
-    for name, values in per_user_accuracy(*arguments).items():
+    for name, values in Lists.of(*arguments).per_user().items():
         assert len(values) == held.any(1).sum()
         assert float(values.mean()) == pytest.approx(means[name], rel=1e-5)
 

@@ -1,6 +1,8 @@
 """Ranking metrics over the whole catalogue, from PyG's."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -40,14 +42,45 @@ def evaluate(
     """
     if not cutoffs or min(cutoffs) < 1:
         raise SettingsError(f"Each k must be at least 1; got {list(cutoffs)}.")
-    users = users_with_pairs(held_out) if users is None else users
-    if len(users) == 0:
-        raise DataError("There are no held-out pairs to evaluate on.")
-    lists = current_team().map_rows(
-        lambda rows: rank_unseen(scorer, histories, rows, max(cutoffs)).items.cpu(), users
-    )
-    labels = held_out.select(users).edge_index.cpu()
-    return ranking_metrics(lists, labels, histories.column_sums().cpu(), cutoffs)
+    return Lists.of(scorer, histories, held_out, max(cutoffs), users).metrics(cutoffs)
+
+
+@dataclass(frozen=True)
+class Lists:
+    """Some users' best unseen items, beside their held-out pairs. All are on the CPU."""
+
+    items: Tensor
+    wanted: SparseMatrix
+    popularity: Tensor
+
+    @classmethod
+    def of(
+        cls,
+        scorer: Scorer,
+        histories: SparseMatrix,
+        held_out: SparseMatrix,
+        k: int = max(CUTOFFS),
+        users: Tensor | None = None,
+    ) -> Self:
+        users = users_with_pairs(held_out) if users is None else users
+        if len(users) == 0:
+            raise DataError("There are no held-out pairs to evaluate on.")
+        items = current_team().map_rows(
+            lambda rows: rank_unseen(scorer, histories, rows, k).items.cpu(), users
+        )
+        return cls(items, held_out.select(users).to("cpu"), histories.column_sums().cpu())
+
+    def metrics(self, cutoffs: Sequence[int] = CUTOFFS) -> dict[str, float]:
+        return ranking_metrics(self.items, self.wanted.edge_index, self.popularity, cutoffs)
+
+    def per_user(self, k: int = 20) -> dict[str, Tensor]:
+        """Each user's ``recall@k`` and ``ndcg@k``, for paired tests."""
+        items, wanted = self.items[:, :k], self.wanted.degree
+        hits = self.wanted.contains(torch.arange(len(items)).unsqueeze(1), items.clamp(min=0))
+        hits = (hits & (items != NO_ITEM)).double()
+        gain = 1 / torch.arange(2, hits.size(1) + 2, dtype=torch.float64).log2()
+        ideal = gain.cumsum(0)[wanted.clamp(max=len(gain)) - 1]
+        return {f"recall@{k}": hits.sum(1) / wanted, f"ndcg@{k}": hits @ gain / ideal}
 
 
 def ranking_metrics(
@@ -70,20 +103,6 @@ def ranking_metrics(
             metric.update(listed, labels)
             figures[f"{name}@{k}"] = float(metric.compute())
     return figures
-
-
-def per_user_accuracy(
-    scorer: Scorer, histories: SparseMatrix, held_out: SparseMatrix, k: int = 20
-) -> dict[str, Tensor]:
-    """``recall@k`` and ``ndcg@k`` of each user with a held-out pair, in order, for paired tests."""
-    users = users_with_pairs(held_out)
-    lists = rank_unseen(scorer, histories, users, k).items
-    hits = held_out.contains(users.to(lists.device).unsqueeze(1), lists.clamp(min=0))
-    hits = (hits & (lists != NO_ITEM)).cpu().double()
-    wanted = held_out.layout.host_degree[users]
-    gain = 1 / torch.arange(2, hits.size(1) + 2, dtype=torch.float64).log2()
-    ideal = gain.cumsum(0)[wanted.clamp(max=len(gain)) - 1]
-    return {f"recall@{k}": hits.sum(1) / wanted, f"ndcg@{k}": hits @ gain / ideal}
 
 
 def _padded_past_catalogue(lists: Tensor, num_items: int) -> Tensor:

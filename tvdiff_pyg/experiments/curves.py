@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from tvdiff_pyg.errors import RunError, SettingsError
-from tvdiff_pyg.experiments.jobs import USERS_FILE, PerUser, load_per_user, training_stages
+from tvdiff_pyg.experiments.jobs import PerUser, load_per_user, training_stages
 from tvdiff_pyg.experiments.processes import Tell
 from tvdiff_pyg.experiments.scatter import plot_users
 from tvdiff_pyg.experiments.style import GREY, colour, line, plain_ticks, sheet
@@ -119,7 +119,7 @@ def _split(folder: RunFolder) -> str:
 
 
 def _per_user(folder: RunFolder, device: str) -> PerUser:
-    if (folder.path / USERS_FILE).exists() and not folder.best_file.exists():
+    if folder.users_file.exists():
         return load_per_user(folder.path)
     from tvdiff_pyg.training.trained import TrainedRun
 

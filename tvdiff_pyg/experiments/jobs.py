@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load, save
+from safetensors.numpy import load
 
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs import EpochFinished, RunFolder
-from tvdiff_pyg.runs.atomic import replacing
 from tvdiff_pyg.settings import RunConfig, model_info
 
 PerUser = Mapping[str, NDArray[np.floating[Any]]]
 """Figures by name, each with one value for each of a fixed list of users."""
 
-USERS_FILE = "users.safetensors"
 _SHARED_FILE = "shared"
 _LEAVE_RESULTS_ALONE = {"device", "checkpoint_seconds", "tensorboard"}
 
@@ -40,7 +38,7 @@ class Job:
 
     @property
     def is_measured(self) -> bool:
-        return self.folder.result_file.exists() and (self.path / USERS_FILE).exists()
+        return self.folder.result_file.exists()
 
     @property
     def has_progress(self) -> bool:
@@ -81,13 +79,8 @@ def deciding_settings(config: RunConfig) -> dict[str, Any]:
     return {"model": config.model, **training, **config.model_settings().model_dump(mode="json")}
 
 
-def save_per_user(run: Path, figures: PerUser) -> None:
-    with replacing(run / USERS_FILE) as partial:
-        partial.write_bytes(save({k: values.astype(np.float32) for k, values in figures.items()}))
-
-
 def load_per_user(run: Path) -> PerUser:
-    path = run / USERS_FILE
+    path = RunFolder(run).users_file
     try:
         return {name: values.astype(np.float64) for name, values in load(path.read_bytes()).items()}
     except (OSError, SafetensorError) as error:

@@ -9,8 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from tvdiff_pyg.errors import TVDiffError
-from tvdiff_pyg.evaluation.metrics import per_user_accuracy
-from tvdiff_pyg.experiments.jobs import Job, save_per_user
+from tvdiff_pyg.experiments.jobs import Job
 from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.runs import Event, Started
 from tvdiff_pyg.runs.manifest import Ids
@@ -18,7 +17,6 @@ from tvdiff_pyg.training.data import RunData
 from tvdiff_pyg.training.hardware import resolve_device
 from tvdiff_pyg.training.plan import Plan
 from tvdiff_pyg.training.session import resume, train_plan
-from tvdiff_pyg.training.trained import TrainedRun
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ def work(job: Job, parcel: Parcel, workers: int, keep_weights: bool, parent: Con
 
 
 def carry_out(job: Job, parcel: Parcel, shared: bool, keep_weights: bool) -> None:
-    """Train or resume the job, then save each user's figures."""
+    """Train or resume the job."""
     folder, device = job.folder, job.config.training.device
 
     def mark(event: Event) -> None:
@@ -74,10 +72,6 @@ def carry_out(job: Job, parcel: Parcel, shared: bool, keep_weights: bool) -> Non
     else:
         job.shared_marker.unlink(missing_ok=True)
         train_plan(parcel.plan(job), job.path, mark)
-    trained = TrainedRun.load(job.path, device)
-    figures = per_user_accuracy(trained.scorer, trained.data.known, trained.data.test)
-    figures |= trained.thermodynamics()._asdict()
-    save_per_user(job.path, {name: values.numpy() for name, values in figures.items()})
     if not keep_weights:
         for file in (folder.last_file, folder.best_file, folder.refit_file):
             file.unlink(missing_ok=True)

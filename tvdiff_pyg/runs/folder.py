@@ -41,6 +41,7 @@ class RunFolder:
         self.ids_file = self.path / "ids.json"
         self.pairs_file = self.path / "pairs.safetensors"
         self.result_file = self.path / "result.json"
+        self.users_file = self.path / "users.safetensors"
         self.last_file = self.path / "last.safetensors"
         self.best_file = self.path / "best.safetensors"
         self.refit_last_file = self.path / "refit-last.safetensors"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from tvdiff_pyg.evaluation.metrics import Lists
 from tvdiff_pyg.models import Model
 from tvdiff_pyg.runs import Note, Result, RunFolder
 from tvdiff_pyg.settings import RunConfig
@@ -14,7 +15,8 @@ from tvdiff_pyg.training.data import RunData
 from tvdiff_pyg.training.hardware import peak_gpu_memory, peak_memory
 from tvdiff_pyg.training.monitor import Monitor, make_scorer
 from tvdiff_pyg.training.plan import wants_refit
-from tvdiff_pyg.training.trained import TrainedRun, build_model
+from tvdiff_pyg.training.tensors import save_tensors
+from tvdiff_pyg.training.trained import TrainedRun, build_model, evaluate_popularity
 from tvdiff_pyg.training.trainer import Observer, Trainer
 
 
@@ -61,14 +63,17 @@ def conduct(config: RunConfig, data: RunData, emit: Observer, folder: RunFolder 
         model, refit_seconds = _refit(config, data, selection.best_epochs, emit, folder)
         model.choose(selection.chosen)
 
-    trained = TrainedRun(config, data, model)
-    test, popularity, start = {}, {}, time.perf_counter()
+    thermodynamics = TrainedRun(config, data, model).thermodynamics()
+    test, popularity, test_seconds = {}, {}, 0.0
     if data.test.nnz:
         emit(Note(message="Measuring on all test users"))
-        test = trained.evaluate()
-    test_seconds = time.perf_counter() - start
-    if data.test.nnz:
-        popularity = trained.evaluate_popularity()
+        start = time.perf_counter()
+        lists = Lists.of(make_scorer(model), data.known, data.test)
+        test, test_seconds = lists.metrics(), time.perf_counter() - start
+        popularity = evaluate_popularity(data)
+        if folder is not None:
+            per_user = lists.per_user() | thermodynamics._asdict()
+            save_tensors(folder.users_file, {name: v.float() for name, v in per_user.items()})
     return Result(
         model=config.model,
         protocol=protocol,
@@ -77,7 +82,7 @@ def conduct(config: RunConfig, data: RunData, emit: Observer, folder: RunFolder 
         validation=selection.metrics if protocol == "validation" else {},
         test=test,
         popularity=popularity,
-        thermodynamics=trained.thermodynamics().mean(model.temperature),
+        thermodynamics=thermodynamics.mean(model.temperature),
         chosen=selection.chosen,
         stopped_early=selection.stopped_early,
         train_seconds=selection.train_seconds,

@@ -106,6 +106,7 @@ def resume(
         if recapped:
             _require_reopenable(folder, config, trained)
             folder.result_file.unlink(missing_ok=True)
+            folder.users_file.unlink(missing_ok=True)
             refitted.discard()
         _save_manifest(folder, manifest.model_copy(update={"config": config}))
         trained.recover()

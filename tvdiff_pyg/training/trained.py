@@ -65,16 +65,16 @@ class TrainedRun:
         """Metrics on the test pairs, over all their users."""
         return evaluate(self.scorer, self.data.known, self.data.test, cutoffs)
 
-    def evaluate_popularity(self, cutoffs: Sequence[int] = CUTOFFS) -> dict[str, float]:
-        """What the most popular items score on the same pairs."""
-        known = self.data.known
-        return evaluate(Popularity(known).scorer(), known, self.data.test, cutoffs)
-
     def thermodynamics(self, users: int = THERMODYNAMICS_USERS) -> UserThermodynamics:
         """Energy and entropy of each user in a seeded sample, on the graph as fitted."""
         graph = self.model.graph
         sample = sample_users(graph, users, self.config.data.split_seed)
         return user_thermodynamics(self.model, self.scorer, graph, sample)
+
+
+def evaluate_popularity(data: RunData, cutoffs: Sequence[int] = CUTOFFS) -> dict[str, float]:
+    """What the most popular items score on the test pairs."""
+    return evaluate(Popularity(data.known).scorer(), data.known, data.test, cutoffs)
 
 
 def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "auto") -> Result:
@@ -95,6 +95,6 @@ def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "a
     cutoffs = sorted({*CUTOFFS, *cutoffs})
     figures = {
         "test": trained.evaluate(cutoffs),
-        "popularity": trained.evaluate_popularity(cutoffs),
+        "popularity": evaluate_popularity(trained.data, cutoffs),
     }
     return result.model_copy(update=figures)
