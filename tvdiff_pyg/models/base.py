@@ -98,6 +98,8 @@ class Model(nn.Module, Generic[SettingsT]):
 
     Only then can a batch be divided: among processes, or to fit a GPU's memory.
     """
+    choices_interact: ClassVar[bool] = False
+    """Whether :meth:`scoring_choices` must also be tried in pairs. List their values in order."""
 
     settings: SettingsT
     edge_index: Tensor

@@ -13,10 +13,10 @@ from tvdiff_pyg.runs import Thermodynamics
 from tvdiff_pyg.runs.events import Split
 from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.training.data import RunData
+from tvdiff_pyg.training.search import climb
 
 DECIDING_METRIC = "ndcg@20"
 THERMODYNAMICS_USERS = 512
-_CHOOSING_ROUNDS = 3
 
 
 def sample_users(pairs: SparseMatrix, count: int, seed: int) -> Tensor:
@@ -60,22 +60,16 @@ class Monitor:
         return users.mean(model.temperature)
 
     def choose_scoring(self, model: Model[Any]) -> dict[str, Any]:
-        """Settle the model's scoring choices one at a time, until none of them gains."""
-        choices = model.scoring_choices()
+        """Settle the model's scoring choices on the monitored pairs."""
         if self.split is None:
             return {}
-        chosen = {name: getattr(model.settings, name) for name in choices}
-        tried: dict[tuple[Any, ...], float] = {}
 
         def score(values: dict[str, Any]) -> float:
-            key = tuple(values.values())
-            if key not in tried:
-                model.choose(values)
-                tried[key] = self.metrics(make_scorer(model))[DECIDING_METRIC]
-            return tried[key]
+            model.choose(values)
+            return self.metrics(make_scorer(model))[DECIDING_METRIC]
 
-        for _ in range(_CHOOSING_ROUNDS):
-            for name, candidates in choices.items():
-                chosen = max((chosen | {name: value} for value in candidates), key=score)
+        choices = model.scoring_choices()
+        start = {name: getattr(model.settings, name) for name in choices}
+        chosen = climb(score, start, choices, model.choices_interact)
         model.choose(chosen)
         return chosen

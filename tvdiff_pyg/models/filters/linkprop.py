@@ -29,6 +29,7 @@ class LinkProp(Model[LinkPropSettings]):
     """
 
     settings_class = LinkPropSettings
+    choices_interact = True
 
     def __init__(
         self, data: HeteroData | SparseMatrix, settings: LinkPropSettings | None = None
