@@ -26,7 +26,6 @@ RETRAINED = {
     "The paper's loss": ("entropy", "energy_weight"),
     "No `spectral_init`": ("spectral_init",),
     "No `history_power`": ("history_power",),
-    "No `rarity_power`": ("rarity_power",),
     "`time_fusion=sum`": ("time_fusion",),
 }
 

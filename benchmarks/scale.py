@@ -18,7 +18,7 @@ SIZES = ((30_000, 40_000, 1_000_000), (300_000, 400_000, 10_000_000))
 TEST_PAIRS = 200
 # Random pairs hold nothing to choose scoring settings by, and measuring is not what is timed.
 SETTINGS = {"hidden": 256, "epochs": 2, "monitor_users": 200, "inference_steps": 1}
-SETTINGS |= {"popularity_power": 0, "filter_weight": 0.3, "filter_power": 0.3}
+SETTINGS |= {"popularity_power": 0, "filter_weight": 0.3, "filter_power": 0.3, "neighbor_weight": 0}
 
 
 def measure(size: tuple[int, int, int], preset: str, device: str) -> tuple[int, float, int]:

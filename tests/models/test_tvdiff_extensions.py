@@ -38,6 +38,14 @@ def scores_of(model):
     return model.scorer()(model.graph, None)
 
 
+def dense_blend(own, skip, weight, rows):
+    def spread(scores):
+        best = scores.masked_fill(rows > 0, -torch.inf).topk(100).values
+        return best.std(1, correction=0, keepdim=True)
+
+    return own.lerp(skip * (spread(own) / spread(skip)).nan_to_num(posinf=1), weight)
+
+
 def test_shrinking_rows_has_the_right_value_and_gradient():
     assert_close(
         shrink_rows(torch.tensor([[0.0, 4], [0, 0]]), 0.5), torch.tensor([[0.0, 2], [0, 0]])
@@ -48,11 +56,8 @@ def test_shrinking_rows_has_the_right_value_and_gradient():
 
 @torch.no_grad()
 def test_weighted_cosine_scores_match_a_dense_chain(rows, normalized):
-    model = build(
-        rows, entropy="softmax", history_power=0.5, rarity_power=0.3, popularity_power=0.1
-    )
-    denoiser, degree = model.denoiser, rows.sum(0).clamp(min=1)
-    weight = rows.sum(1, keepdim=True).clamp(min=1) ** -0.5 * (degree / degree.mean()) ** -0.3
+    model = build(rows, entropy="softmax", history_power=0.5, popularity_power=0.1)
+    denoiser, weight = model.denoiser, rows.sum(1, keepdim=True).clamp(min=1) ** -0.5
     items = torch.tanh(normalized.t() @ denoiser.table_weight)
     items = items * power(items.norm(dim=1, keepdim=True), -0.7)
 
@@ -68,16 +73,23 @@ def test_the_filter_is_blended_at_the_denoisers_spread(rows, normalized):
     alone, blended = build(rows), build(rows, filter_weight=0.4, filter_power=0.2)
     graph, degree = normalized.t() @ normalized, rows.sum(0)
     skip = (rows * power(degree, -0.2)) @ (graph - 0.7 * graph @ graph) * power(degree, 0.2)
-
-    def spread(scores):
-        best = scores.masked_fill(rows > 0, -torch.inf).topk(100).values
-        return best.std(1, correction=0, keepdim=True)
-
-    own = scores_of(alone)
-    expected = 0.6 * own + 0.4 * skip * (spread(own) / spread(skip)).nan_to_num(posinf=0)
+    expected = dense_blend(scores_of(alone), skip, 0.4, rows)
     assert_close(scores_of(blended), expected, atol=1e-4, rtol=1e-3)
     assert isinstance(alone.scorer(), InnerProductScorer)
     assert isinstance(blended.scorer(), BlendedScorer) and "40%" in blended.scorer().left_out
+
+
+def test_the_five_nearest_items_are_blended_after_the_filter(rows):
+    blended = build(rows, filter_weight=0.5, neighbor_weight=0.2)
+    blended.fit()
+    norm = rows.sum(0).clamp(min=1).sqrt()
+    cosine = (rows.t() @ rows / norm.outer(norm)).fill_diagonal_(0)
+    nearest = cosine.argsort(dim=1, descending=True, stable=True)[:, :5]
+    graph = torch.zeros_like(cosine).scatter_(1, nearest, cosine.gather(1, nearest))
+    expected = dense_blend(scores_of(build(rows, filter_weight=0.5)), rows @ graph.t(), 0.2, rows)
+    assert_close(scores_of(blended), expected, atol=1e-4, rtol=1e-3)
+    assert "60%" in blended.scorer().left_out
+    assert "filter_weight=0 and neighbor_weight=0" in blended.scorer().left_out
 
 
 def test_a_spectral_start_spans_the_graphs_singular_vectors(rows, normalized):
@@ -99,6 +111,7 @@ def test_auto_settings_are_chosen_on_validation_and_kept(tmp_path):
         "popularity_power",
         "filter_weight",
         "filter_power",
+        "neighbor_weight",
     }
     assert result.chosen["filter_weight"] >= 0.45
     trained = TrainedRun.load(tmp_path, "cpu")

@@ -18,7 +18,7 @@ def fitted(write_pairs, pairs):
 
 @pytest.fixture
 def inner_product(fitted):
-    return fitted("tvdiff", hidden=8, epochs=1, filter_weight=0)
+    return fitted("tvdiff", hidden=8, epochs=1, filter_weight=0, neighbor_weight=0)
 
 
 def read_export(folder):

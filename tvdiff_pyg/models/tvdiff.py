@@ -1,7 +1,7 @@
 """TV-Diff."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -28,8 +28,9 @@ from tvdiff_pyg.nn import (
     project_noised,
 )
 from tvdiff_pyg.nn.filters import truncated_svd
+from tvdiff_pyg.nn.neighbors import nearest_items, neighbor_graph, neighbor_scores
 from tvdiff_pyg.nn.shrink import shrink_rows
-from tvdiff_pyg.nn.skip import blend, skip_scores
+from tvdiff_pyg.nn.skip import Branch, blend, describe, filter_scores
 from tvdiff_pyg.nn.sparse import degree_power
 from tvdiff_pyg.settings import TVDiffSettings
 
@@ -39,7 +40,9 @@ _CANDIDATES: dict[str, tuple[float, ...]] = {
     "popularity_power": (0.0, -0.1, -0.05, 0.05, 0.1),
     "filter_weight": (0.3, 0.0, 0.15, 0.45, 0.6),
     "filter_power": (0.3, 0.0, 0.15, 0.45),
+    "neighbor_weight": (0.0, 0.15, 0.3, 0.45, 0.6),
 }
+_NEIGHBORS = 5
 _INITIAL_SVD_TOLERANCE = 0.05
 
 
@@ -62,6 +65,9 @@ class TVDiff(Model[TVDiffSettings]):
 
     settings_class = TVDiffSettings
     row_reduction = "mean"
+
+    neighbors: Tensor
+    similarity: Tensor
 
     def __init__(
         self, data: HeteroData | SparseMatrix, settings: TVDiffSettings | None = None
@@ -94,17 +100,23 @@ class TVDiff(Model[TVDiffSettings]):
         )
         gamma = s.gamma if s.negatives == "ar-gsp" else 1.0
         self.sampler = ARGumbelSampler(gamma, s.epsilon, s.gumbel_decay, s.pool)
+        if s.neighbor_weight:
+            self.register_buffer("neighbors", torch.empty(self.num_items, 0, dtype=torch.long))
+            self.register_buffer("similarity", torch.empty(self.num_items, 0))
 
     @property
     def temperature(self) -> float:
         return self.settings.temperature
 
     def fit(self) -> None:
-        """With ``spectral_init``, start the two tables from the graph's singular vectors."""
-        s, denoiser = self.settings, self.denoiser
-        if not s.spectral_init:
-            return
-        graph = self._normalized_graph
+        """Prepare what the extensions ``spectral_init`` and ``neighbor_weight`` need."""
+        if self.settings.spectral_init:
+            self._add_singular_vectors()
+        if self.settings.neighbor_weight:
+            self.neighbors, self.similarity = nearest_items(self.graph, _NEIGHBORS)
+
+    def _add_singular_vectors(self) -> None:
+        s, denoiser, graph = self.settings, self.denoiser, self._normalized_graph
         singular, right = truncated_svd(graph, s.hidden, _INITIAL_SVD_TOLERANCE)
         table = right * singular if s.graph == "none" else (graph @ right) / singular
         inputs = 2 * right * degree_power(self._item_degree, -0.25).unsqueeze(1)
@@ -163,19 +175,28 @@ class TVDiff(Model[TVDiffSettings]):
         if power := self._setting("popularity_power"):
             items = items * degree_power(self._item_degree, power).unsqueeze(1)
         vectors = InnerProductScorer(encode, items)
-        weight, filter_power = self._setting("filter_weight"), self._setting("filter_power")
-        if not weight:
+        branches = self._skip_branches()
+        if not branches:
             return vectors
 
         def score(history: SparseMatrix, users: Tensor | None) -> Tensor:
-            skip = skip_scores(self._normalized_graph, self._item_degree, history, filter_power)
-            return blend(vectors(history, users), skip, weight, history)
+            scores = vectors(history, users)
+            for branch in branches:
+                scores = blend(scores, branch.score(history), branch.weight, history)
+            return scores
 
-        left_out = (
-            f"the graph filter, which gives {weight:.0%} of each score. Train with "
-            "filter_weight=0 for vectors that give the whole score"
-        )
-        return BlendedScorer(score, vectors, left_out)
+        return BlendedScorer(score, vectors, describe(branches))
+
+    def _skip_branches(self) -> list[Branch]:
+        branches = []
+        if weight := self._setting("filter_weight"):
+            graph, power = self._normalized_graph, self._setting("filter_power")
+            filtered = partial(filter_scores, graph, self._item_degree, power)
+            branches.append(Branch("the graph filter", "filter_weight", weight, filtered))
+        if weight := self._setting("neighbor_weight"):
+            nearest = partial(neighbor_scores, neighbor_graph(self.neighbors, self.similarity))
+            branches.append(Branch("the nearest items", "neighbor_weight", weight, nearest))
+        return branches
 
     def _chain(self, items: Tensor, steps: int) -> Callable[[SparseMatrix, Tensor | None], Tensor]:
         """From histories to user vectors, by ``steps`` reverse steps.
@@ -187,7 +208,7 @@ class TVDiff(Model[TVDiffSettings]):
         start = self._chain_start(steps)
         if steps == 1:
             return lambda history, _: self._user_vectors(start(history), time[0])
-        feedback = (items * self._rarity.unsqueeze(1)).t() @ self.denoiser.input_weight
+        feedback = items.t() @ self.denoiser.input_weight
 
         def encode(history: SparseMatrix, _: Tensor | None) -> Tensor:
             brevity = self._brevity(history).unsqueeze(1)
@@ -232,16 +253,10 @@ class TVDiff(Model[TVDiffSettings]):
 
     def _weighted(self, history: SparseMatrix) -> SparseMatrix:
         """A history as the denoiser reads it."""
-        weight = self._brevity(history)[history.row] * self._rarity[history.col]
-        return history.with_value(history.value * weight)
+        return history.with_value(history.value * self._brevity(history)[history.row])
 
     def _brevity(self, history: SparseMatrix) -> Tensor:
         return history.degree.clamp(min=1).pow(-float(self.settings.history_power))
-
-    @cached_property
-    def _rarity(self) -> Tensor:
-        degree = self._item_degree.clamp(min=1)
-        return (degree / degree.mean()).pow(-self.settings.rarity_power)
 
     @cached_property
     def _item_degree(self) -> Tensor:

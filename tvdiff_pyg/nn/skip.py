@@ -1,8 +1,12 @@
-"""A graph filter as the denoiser's skip branch.
+"""Item graphs as the denoiser's skip branches.
 
 The denoiser's scores have the rank of its width, and miss what holds for only a few items. A
 filter on the item graph has full rank and no weights, so the two make different errors.
 """
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,8 +20,28 @@ _SHARPENING = 0.7
 _SPREAD_ITEMS = 100
 
 
-def skip_scores(
-    normalized_graph: SparseMatrix, item_degree: Tensor, history: SparseMatrix, power: float
+class Branch(NamedTuple):
+    """Scores that are blended into those before them, by the ``weight`` that ``setting`` gave."""
+
+    title: str
+    setting: str
+    weight: float
+    score: Callable[[SparseMatrix], Tensor]
+
+
+def describe(branches: Sequence[Branch]) -> str:
+    """What the denoiser's vectors lack."""
+    share = 1 - math.prod(1 - branch.weight for branch in branches)
+    titles = " and ".join(branch.title for branch in branches)
+    settings = " and ".join(f"{branch.setting}=0" for branch in branches)
+    return (
+        f"{titles}: {share:.0%} of each score. Train with {settings} for vectors that give the "
+        "whole score"
+    )
+
+
+def filter_scores(
+    normalized_graph: SparseMatrix, item_degree: Tensor, power: float, history: SparseMatrix
 ) -> Tensor:
     """``x D^-power (P − 0.7 P²) D^power`` with ``P = R̄ᵀR̄``, in four sparse products."""
 

@@ -8,6 +8,9 @@ from tvdiff_pyg.settings.base import DataSize, GradientSettings
 
 Auto = Literal["auto"]
 
+# Finding the nearest items costs items x pairs, which is about a minute of one core at this size.
+_MOST_NEIGHBOR_WORK = 5e10
+
 
 class DiffusionSettings(GradientSettings):
     """The noise schedule of a Gaussian diffusion."""
@@ -84,8 +87,6 @@ class TVDiffSettings(DiffusionSettings):
     """Extension: under softmax, divide item vectors by this power of their length."""
     history_power: float = Field(default=0, ge=0, le=1)
     """Extension: divide a history by this power of its length."""
-    rarity_power: float = Field(default=0, ge=0, le=1)
-    """Extension: divide each item of a history by this power of its relative degree."""
     spectral_init: float = Field(default=0, ge=0)
     """Extension: add this multiple of the graph's singular vectors to the first weights."""
     popularity_power: Annotated[float, Field(ge=-1, le=1)] | Auto = 0.0
@@ -94,6 +95,8 @@ class TVDiffSettings(DiffusionSettings):
     """Extension: the share of the score that comes from a graph filter, or auto."""
     filter_power: Annotated[float, Field(ge=0, le=1)] | Auto = 0.3
     """Extension: the power of the item degrees around that filter, or auto."""
+    neighbor_weight: Annotated[float, Field(ge=0, le=1)] | Auto = 0.0
+    """Extension: the share of the score that comes from each item's five nearest, or auto."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -117,4 +120,5 @@ class TVDiffSettings(DiffusionSettings):
             **dict.fromkeys(
                 ("inference_steps", "popularity_power", "filter_weight", "filter_power"), "auto"
             ),
+            "neighbor_weight": "auto" if size.items * size.pairs <= _MOST_NEIGHBOR_WORK else 0.0,
         }

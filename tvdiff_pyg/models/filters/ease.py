@@ -6,9 +6,9 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models.base import Model, Scorer
-from tvdiff_pyg.models.filters.blocks import row_blocks
 from tvdiff_pyg.models.memory import free_memory, require_memory
 from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.nn.blocks import row_blocks
 from tvdiff_pyg.nn.filters import to_signal
 from tvdiff_pyg.settings.filters import EASESettings
 

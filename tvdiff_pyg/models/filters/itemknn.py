@@ -5,10 +5,9 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Model, Scorer
-from tvdiff_pyg.models.filters.blocks import row_blocks
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import filter_rows, to_signal
+from tvdiff_pyg.nn.neighbors import nearest_items, neighbor_graph, neighbor_scores
 from tvdiff_pyg.settings.filters import ItemKNNSettings
 
 _BYTES_PER_NEIGHBOR = 64  # The table, and the sparse matrix that is sorted out of it.
@@ -24,7 +23,6 @@ class ItemKNN(Model[ItemKNNSettings]):
     settings_class = ItemKNNSettings
 
     neighbors: Tensor
-    """``[items, k]``, nearest first. A tie goes to the lower item number."""
     similarity: Tensor
 
     def __init__(
@@ -35,34 +33,14 @@ class ItemKNN(Model[ItemKNNSettings]):
         self.register_buffer("similarity", torch.empty(self.num_items, 0))
 
     def fit(self) -> None:
-        s, by_item = self.settings, self.graph.t()
+        s = self.settings
         k = min(s.neighbors, self.num_items)
         needed = _BYTES_PER_NEIGHBOR * self.num_items * k
         require_memory(needed, self.device, f"ItemKNN at neighbors={k}", "Lower neighbors.")
-        self.neighbors = self.neighbors.new_empty(self.num_items, k)
-        self.similarity = self.similarity.new_empty(self.num_items, k)
-        norm = by_item.row_sums().clamp(min=1).sqrt()
-        for rows, block in row_blocks(by_item):
-            shared = (by_item @ to_signal(block)).t().contiguous()
-            cosine = shared.div_(norm[rows].outer(norm).add_(s.shrinkage))
-            cosine.diagonal(rows.start).zero_()
-            self.neighbors[rows] = _stable_top_k(cosine, k)
-            self.similarity[rows] = cosine.gather(1, self.neighbors[rows])
+        self.neighbors, self.similarity = nearest_items(self.graph, k, s.shrinkage)
 
     def scorer(self) -> Scorer:
-        item, place = self.similarity.nonzero().t()
-        weights = SparseMatrix.from_edge_index(
-            torch.stack([item, self.neighbors[item, place]]),
-            (self.num_items, self.num_items),
-            self.similarity[item, place],
-        )
+        graph = neighbor_graph(self.neighbors, self.similarity)
         if self.settings.normalize:
-            weights = weights.normalized(1, 0)
-        return lambda history, _: filter_rows(lambda rows: weights @ to_signal(rows), history)
-
-
-def _stable_top_k(values: Tensor, k: int) -> Tensor:
-    """The columns of each row's largest values, the lower first in a tie, with no full sort."""
-    # The bits of a float that is not negative order as it does, which leaves room for the column.
-    keys = values.view(torch.int32).long().bitwise_left_shift_(32)
-    return keys.sub_(torch.arange(values.size(1), device=values.device)).topk(k).indices
+            graph = graph.normalized(1, 0)
+        return lambda history, _: neighbor_scores(graph, history)

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Model, Scorer
-from tvdiff_pyg.models.filters.blocks import row_blocks
 from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.nn.blocks import row_blocks
 from tvdiff_pyg.nn.filters import filter_rows, to_signal
 from tvdiff_pyg.nn.sparse import degree_power
 from tvdiff_pyg.settings.filters import LinkPropSettings

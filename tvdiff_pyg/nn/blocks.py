@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.nn.sparse import SparseMatrix
 
 _BLOCK_CELLS = 2**23
 
