@@ -16,9 +16,10 @@ from tvdiff_pyg.training.plan import make_plan
 from tvdiff_pyg.training.protocol import select
 
 RESCORED: dict[str, dict[str, Any]] = {
-    "Default: denoiser and filter": {},
-    "Denoiser alone": {"filter_weight": 0.0},
-    "Filter alone": {"filter_weight": 1.0},
+    "Default": {},
+    "Denoiser and filter": {"neighbor_weight": 0.0},
+    "Denoiser alone": {"filter_weight": 0.0, "neighbor_weight": 0.0},
+    "Filter alone": {"filter_weight": 1.0, "neighbor_weight": 0.0},
     "No `popularity_power`": {"popularity_power": 0.0},
     "The full chain": {"inference_steps": None},
 }

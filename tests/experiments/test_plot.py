@@ -65,6 +65,7 @@ def test_overlaid_runs_keep_their_names_and_say_their_split(cli, runs, tmp_path)
 def test_a_run_without_weights_still_has_curves(cli, runs, tmp_path, drawn):
     run = shutil.copytree(runs / "tvdiff", tmp_path / "run")
     RunFolder(run).best_file.unlink()
+    RunFolder(run).users_file.unlink()
     assert "left out of the users' scatter" in cli("plot", run).stderr
     assert "curves" in drawn and "users" not in drawn
 
