@@ -77,3 +77,9 @@ def test_every_setting_has_its_own_name_and_a_description(model):
 def test_given_values_beat_the_preset_and_empty_text_unsets():
     settings = resolve_config("lastfm", {"steps": "7", "inference_steps": ""}).model_settings()
     assert (settings.steps, settings.inference_steps) == (7, None)
+
+
+@pytest.mark.parametrize(("users", "penalty"), [(500, 1e-3), (20_000, 1e-4)])
+def test_cdaes_penalty_shrinks_with_the_users(users, penalty):
+    config = resolve_config("x.csv", {"model": "cdae"}, DataSize(users, 1000, 50_000))
+    assert config.model_settings().weight_decay == pytest.approx(penalty)

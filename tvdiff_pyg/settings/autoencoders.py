@@ -51,6 +51,12 @@ class CDAESettings(RowSettings):
     negatives: int = Field(default=5, ge=1)
     """Sampled negatives for each of a user's items."""
 
+    @classmethod
+    def for_size(cls, size: DataSize) -> dict[str, Any]:
+        """The loss is a mean over users, so with many of them a fixed penalty would drown it."""
+        most = cls.model_fields["weight_decay"].default
+        return super().for_size(size) | {"weight_decay": min(2 / max(size.users, 1), most)}
+
 
 class MultiVAESettings(RowSettings):
     """The defaults are the authors' for MovieLens-20M."""
