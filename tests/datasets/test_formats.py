@@ -101,7 +101,7 @@ def test_a_first_row_that_could_be_either_is_asked_about(read):
         ("user,item\n1,é\n".encode("cp1252"), "--encoding"),
         ("user,item\n1,a\n".encode("utf-16"), "--encoding"),
         ("user,item\n1,a\n".encode("utf-16-le"), "--encoding"),
-        (gzip.compress(CLEAN.encode())[:-12], "Cannot read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
         (b"PAR1 and nothing more", "as Parquet"),
         ('[{"user": 1, "item": 2}]', "one object on each line"),
         ('{"user": 1, "item": 2}\n{"user": 1, "it', "Line 2 "),
