@@ -64,6 +64,18 @@ def test_edge_weights_count_in_degrees_and_get_gradients(norm, form, random_rows
     assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
+def test_a_graph_sorted_both_ways_at_once_matches_dense(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    shape, count = (150, 230), 12_000
+    edges = torch.stack([torch.randint(nodes, (count,)) for nodes in shape])
+    weight, x = torch.rand(count), torch.randn(shape[0], 16, requires_grad=True)
+    out = DegreeNormConv("linkprop")((x, None), edges, weight, shape)
+    rows = torch.zeros(shape).index_put(tuple(edges), weight, accumulate=True)
+    expected, grad = dense_conv(rows, x, NORMS["linkprop"]), torch.randn_like(out)
+    assert_close(out, expected)
+    assert_close(torch.autograd.grad(out, x, grad), torch.autograd.grad(expected, x, grad))
+
+
 def test_on_an_undirected_graph_it_is_lgconv(random_rows):
     rows, x = random_rows(9, 9), torch.randn(9, 4)
     edge_index = (rows + rows.t()).nonzero().t()

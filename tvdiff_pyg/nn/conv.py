@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import torch
@@ -11,7 +12,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size, SparseTensor
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.nn.sparse import SparseMatrix
+from tvdiff_pyg.nn.sparse import SparseMatrix, degree_power
 
 # The exponents of the source's and the target's degree.
 _NORMS = {
@@ -71,15 +72,13 @@ class DegreeNormConv(MessagePassing):
         size = _size(source, target, edge_index, size)
         if self.explain or not self.fuse or source.dim() != 2:
             # An explainer's mask follows the caller's order of edges, so they stay unsorted.
-            edges, weight = _edges(edge_index, edge_weight, size, source.dtype)
-            matrix = self._normalize(edges, weight, size)
-            weight = matrix.value[edges[1].argsort(stable=True).argsort()].to(source.dtype)
-            # propagate_type: (x: OptPairTensor, weight: OptTensor, matrix: SparseMatrix)
-            out = self.propagate(edges, x=(source, None), weight=weight, matrix=matrix, size=size)
+            edges, weight = self._normalize(edge_index, edge_weight, size, source.dtype)
+            weight, matrix = weight.to(source.dtype), None
         else:
-            matrix = self._matrix(edge_index, edge_weight, size, source.dtype)
-            adj_t = matrix.layout.csr(matrix.value.detach())
-            out = self.propagate(adj_t, x=(source, None), weight=None, matrix=matrix, size=size)
+            matrix = self._matrix(source, edge_index, edge_weight, size)
+            edges, weight = matrix.layout.csr(matrix.value.detach()), None
+        # propagate_type: (x: OptPairTensor, weight: OptTensor, matrix: SparseMatrix)
+        out = self.propagate(edges, x=(source, None), weight=weight, matrix=matrix, size=size)
         return cast(Tensor, out)
 
     def message(self, x_j: Tensor, weight: Tensor) -> Tensor:
@@ -90,21 +89,35 @@ class DegreeNormConv(MessagePassing):
         source: Tensor = x[0]
         return matrix @ source
 
-    def _normalize(self, edges: Tensor, weight: Tensor, size: tuple[int, int]) -> SparseMatrix:
-        matrix = SparseMatrix.from_entries(edges[1], edges[0], (size[1], size[0]), weight)
-        return matrix.normalized(self._powers[1], self._powers[0])
+    def _normalize(
+        self, edge_index: Adj, edge_weight: OptTensor, size: tuple[int, int], dtype: torch.dtype
+    ) -> tuple[Tensor, Tensor]:
+        edges, weight = _edges(edge_index, edge_weight, size, dtype)
+        normalized = weight
+        for nodes, count, power in zip(edges, size, self._powers, strict=True):
+            if power:
+                degree = weight.new_zeros(count).scatter_add(0, nodes, weight)
+                normalized = normalized * degree_power(degree, -power).index_select(0, nodes)
+        return edges, normalized
 
     def _matrix(
-        self, edge_index: Adj, edge_weight: OptTensor, size: tuple[int, int], dtype: torch.dtype
+        self, source: Tensor, edge_index: Adj, edge_weight: OptTensor, size: tuple[int, int]
     ) -> SparseMatrix:
+        def build(sort: Callable[..., SparseMatrix] = SparseMatrix.from_entries) -> SparseMatrix:
+            edges, weight = self._normalize(edge_index, edge_weight, size, source.dtype)
+            return sort(edges[1], edges[0], size[::-1], weight)
+
         inputs = [graph for graph in (edge_index, edge_weight) if graph is not None]
-        if not self.cached or torch.is_inference_mode_enabled() or any(map(_is_volatile, inputs)):
-            return self._normalize(*_edges(edge_index, edge_weight, size, dtype), size)
-        key = ([(id(graph), getattr(graph, "_version", 0)) for graph in inputs], size, dtype)
+        if any(map(_is_volatile, inputs)) or torch.is_inference_mode_enabled():
+            return build()
+        if not self.cached:
+            will_transpose = source.requires_grad and torch.is_grad_enabled()
+            return build(SparseMatrix.with_transpose) if will_transpose else build()
+        versions = [(id(graph), getattr(graph, "_version", 0)) for graph in inputs]
+        key = (versions, size, source.dtype)
         if self._cache is None or self._cache[0] != key:
             # Holding the inputs keeps their ids from being reused.
-            matrix = self._normalize(*_edges(edge_index, edge_weight, size, dtype), size)
-            self._cache = (key, inputs, matrix)
+            self._cache = (key, inputs, build())
         return self._cache[2]
 
     def __getstate__(self) -> dict[str, Any]:

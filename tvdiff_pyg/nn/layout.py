@@ -36,7 +36,7 @@ class Layout:
     @classmethod
     def sort(cls, row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple[Self, Tensor]:
         """The layout of entries in any order, and the order in which it holds them."""
-        if row.is_cpu and len(row) >= _LEAST_COUNTING_SORT:
+        if sorts_by_counting(row):
             # SciPy's conversion is a stable counting sort, several times faster than torch's.
             coo = sparse.coo_array((np.arange(len(row)), (row.numpy(), col.numpy())), shape=shape)
             coo.has_canonical_format = True  # Otherwise it would merge repeats and sort each row.
@@ -109,6 +109,11 @@ class Layout:
                 self.csr(zeros), left.contiguous(), right.contiguous().t(), beta=0
             )
         return product.values()
+
+
+def sorts_by_counting(row: Tensor) -> bool:
+    """Whether these entries are sorted by SciPy, which takes one core."""
+    return row.is_cpu and len(row) >= _LEAST_COUNTING_SORT
 
 
 def offsets(counts: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """A sparse matrix with fast, differentiable products."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.layout import Layout, offsets
+from tvdiff_pyg.nn.layout import Layout, offsets, sorts_by_counting
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,19 @@ class SparseMatrix:
     ) -> "SparseMatrix":
         layout, order = Layout.sort(row.long(), col.long(), shape)
         return cls.ones(layout) if value is None else cls(layout, value.index_select(0, order))
+
+    @classmethod
+    def with_transpose(
+        cls, row: Tensor, col: Tensor, shape: tuple[int, int], value: Tensor
+    ) -> "SparseMatrix":
+        """As :meth:`from_entries`. On a CPU, a second thread sorts the transpose meanwhile."""
+        if not (sorts_by_counting(row) and torch.get_num_threads() > 1):
+            return cls.from_entries(row, col, shape, value)
+        with ThreadPoolExecutor(1) as pool:
+            transpose = pool.submit(cls.from_entries, col, row, shape[::-1], value.detach())
+            matrix = cls.from_entries(row, col, shape, value)
+        vars(matrix)["_kept_transpose"] = transpose.result()
+        return matrix
 
     @classmethod
     def from_dense(cls, dense: Tensor) -> "SparseMatrix":
