@@ -9,6 +9,7 @@ from tvdiff_pyg.models import MODELS, Model, Stage
 from tvdiff_pyg.models.base import RowReduction
 from tvdiff_pyg.nn.team import Team, current_team
 from tvdiff_pyg.settings import RunConfig
+from tvdiff_pyg.training.splitting import add_gradient
 
 
 def require_divisible(config: RunConfig) -> None:
@@ -35,9 +36,7 @@ def shared_step(
     if team.size == 1:
         return stage.step(batch)
     rows, count = team.take(batch)
-    weight = count / len(batch if reduction == "mean" else rows)
-    terms = {name: weight * term for name, term in stage.loss(rows).items()}
-    terms["loss"].backward()
+    terms = add_gradient(stage, rows, count / len(batch if reduction == "mean" else rows))
     for group in stage.optimizer.param_groups:
         for parameter in group["params"]:
             if parameter.grad is not None:

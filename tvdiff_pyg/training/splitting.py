@@ -15,6 +15,13 @@ from tvdiff_pyg.runs import Note
 _MOST_PARTS = 64
 
 
+def add_gradient(stage: Stage, rows: Tensor, weight: float) -> dict[str, Tensor]:
+    """Add the gradient of a part of a batch. Returns that part of the loss terms."""
+    terms = {name: weight * term for name, term in stage.loss(rows).items()}
+    terms["loss"].backward()
+    return {name: term.detach() for name, term in terms.items()}
+
+
 @dataclass
 class BatchSplitter:
     """Sums a batch's gradient over as few parts as fit, so that the batch size keeps its meaning.
@@ -51,7 +58,6 @@ class BatchSplitter:
         totals: dict[str, Tensor] = {}
         for rows in batch.chunk(self.parts):
             weight = len(rows) / len(batch) if self.reduction == "mean" else 1
-            terms = {name: weight * term for name, term in stage.loss(rows).items()}
-            terms["loss"].backward()
-            totals = {name: term.detach() + totals.get(name, 0) for name, term in terms.items()}
+            terms = add_gradient(stage, rows, weight)
+            totals = {name: term + totals.get(name, 0) for name, term in terms.items()}
         return totals
