@@ -22,6 +22,8 @@ class Terminal:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
         self.output = bytearray()
         self._started = time.perf_counter()
+        # Under nohup the program would inherit an ignored SIGHUP, and never end.
+        inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)
         self.process = subprocess.Popen(
             [sys.executable, *arguments],
             stdin=slave,
@@ -30,6 +32,7 @@ class Terminal:
             env=os.environ | {"COLUMNS": str(columns), "LINES": str(rows)},
             start_new_session=True,
         )
+        signal.signal(signal.SIGHUP, inherited)
         os.close(slave)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
