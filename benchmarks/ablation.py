@@ -9,9 +9,9 @@ from typing import Any
 
 from benchmarks.common import parser_for, print_heading, print_row
 from tvdiff_pyg.evaluation import evaluate
+from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.models import Model
 from tvdiff_pyg.settings import TVDiffSettings, resolve_config
-from tvdiff_pyg.training.monitor import make_scorer
 from tvdiff_pyg.training.plan import make_plan
 from tvdiff_pyg.training.protocol import select
 

@@ -8,7 +8,7 @@ from statistics import median
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.sparse import SparseMatrix
 
 GOWALLA = (29_858, 40_981, 821_896)
 Work = Callable[[], object]

@@ -18,13 +18,13 @@ from torch.distributed import TCPStore
 
 from benchmarks.common import GOWALLA, Work, duration, long_tailed_graph, print_heading, print_row
 from tvdiff_pyg.evaluation import evaluate
+from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.models import TVDiff
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.nn.energy import entries_and_square_sum
 from tvdiff_pyg.nn.team import Team
 from tvdiff_pyg.settings import TVDiffSettings
+from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.training.distributed import joined
-from tvdiff_pyg.training.monitor import make_scorer
 from tvdiff_pyg.training.sharing import shared_step
 
 PROCESSES = 2

@@ -23,8 +23,8 @@ from benchmarks.common import (
     print_heading,
     print_row,
 )
+from tvdiff_pyg.hardware import describe_device, resolve_device
 from tvdiff_pyg.nn import DegreeNormConv, SparseMatrix
-from tvdiff_pyg.training.hardware import describe_device, resolve_device
 
 Product = Callable[[Tensor], Tensor]
 

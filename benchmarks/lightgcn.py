@@ -16,12 +16,12 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.nn.models import LightGCN as StockLightGCN
 
 from benchmarks.common import GOWALLA, Work, long_tailed_graph, median_seconds, parser_for
+from tvdiff_pyg.hardware import describe_device, resolve_device
 from tvdiff_pyg.models.base import adam
 from tvdiff_pyg.models.embedding import LightGCN
 from tvdiff_pyg.models.memory import free_memory
 from tvdiff_pyg.nn import DegreeNormConv, SparseMatrix
 from tvdiff_pyg.settings.embedding import LightGCNSettings
-from tvdiff_pyg.training.hardware import describe_device, resolve_device
 
 SETTINGS = LightGCNSettings(batch_size=2048, hidden=64, layers=3)
 EPOCH_TARGET = 3

@@ -23,12 +23,12 @@ from benchmarks.common import (
 )
 from benchmarks.speed import PAPER, dense_step
 from tvdiff_pyg.evaluation import evaluate
+from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.hardware import describe_device, tensor_float32
 from tvdiff_pyg.settings import BENCHMARKS
-from tvdiff_pyg.training.data import RunData
-from tvdiff_pyg.training.hardware import describe_device, tensor_float32
-from tvdiff_pyg.training.monitor import make_scorer
+from tvdiff_pyg.storage.run_data import RunData
+from tvdiff_pyg.storage.trained import build_model
 from tvdiff_pyg.training.plan import Plan, make_plan
-from tvdiff_pyg.training.trained import build_model
 
 TARGET = BENCHMARKS["gowalla"].paper["recall@20"]
 PAPER_EPOCHS = 35

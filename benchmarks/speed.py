@@ -21,11 +21,11 @@ from benchmarks.common import (
 )
 from benchmarks.dense import DenseTVDiff
 from tvdiff_pyg.evaluation import top_k
+from tvdiff_pyg.hardware import describe_device, resolve_device, tensor_float32
 from tvdiff_pyg.models import TVDiff
 from tvdiff_pyg.models.base import adam
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.settings import TVDiffSettings, resolve_config
-from tvdiff_pyg.training.hardware import describe_device, resolve_device, tensor_float32
+from tvdiff_pyg.sparse import SparseMatrix
 
 PAPER = TVDiffSettings()
 SAMPLED_ITEMS = 8192

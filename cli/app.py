@@ -24,12 +24,14 @@ from tvdiff_pyg.cli.similar import similar
 from tvdiff_pyg.cli.train import train
 from tvdiff_pyg.cli.tune import tune
 from tvdiff_pyg.errors import TVDiffError
+from tvdiff_pyg.options import spelling_flags
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            with spelling_flags():
+                return super().invoke(ctx)
         except (TVDiffError, OSError) as error:
             if isinstance(error, BrokenPipeError):
                 raise  # Typer ends quietly when a reader such as `head` has had enough.

@@ -20,7 +20,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a run on its test pairs, beside the popularity baseline."""
-    from tvdiff_pyg.training.trained import evaluate_run
+    from tvdiff_pyg.storage.trained import evaluate_run
 
     folder = RunFolder(run)
     result = evaluate_run(run, cutoffs or (), device or "auto")

@@ -8,8 +8,8 @@ from tvdiff_pyg.experiments.conduct import conduct
 from tvdiff_pyg.experiments.design import Experiment, Variant
 from tvdiff_pyg.experiments.request import Request
 from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import train
-from tvdiff_pyg.training.trained import TrainedRun
 
 ODD_NAME = r"_$x^$ [b]"
 

@@ -8,8 +8,8 @@ from tvdiff_pyg import models
 from tvdiff_pyg.datasets.graph import build_graph
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
 from tvdiff_pyg.settings import MODELS
+from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import resume, train
-from tvdiff_pyg.training.trained import TrainedRun
 
 USERS, ITEMS, EMPTY_USER, FULL_USER = 120, 60, 0, 1
 SMALL = {"hidden": 32, "rank": 6, "batch_size": 256, "learning_rate": 0.01}

@@ -6,11 +6,11 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 from tvdiff_pyg.models import BlendedScorer, InnerProductScorer, TVDiff
+from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.shrink import shrink_rows
 from tvdiff_pyg.settings import TVDiffSettings
+from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import train
-from tvdiff_pyg.training.trained import TrainedRun
 
 
 def power(degree, exponent):

@@ -9,8 +9,8 @@ from tvdiff_pyg.errors import SettingsError, TrainingError
 from tvdiff_pyg.evaluation import evaluate
 from tvdiff_pyg.models import TVDiff
 from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import train
-from tvdiff_pyg.training.trained import TrainedRun
 
 
 def epochs_of(folder, phase="train"):

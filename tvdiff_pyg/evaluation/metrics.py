@@ -11,8 +11,8 @@ from torch_geometric import metrics
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
 from tvdiff_pyg.models.base import Scorer
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.nn.team import current_team
+from tvdiff_pyg.sparse import SparseMatrix
 
 CUTOFFS = (10, 20)
 _ACCURACY = {
@@ -108,3 +108,10 @@ def ranking_metrics(
 def _padded_past_catalogue(lists: Tensor, num_items: int) -> Tensor:
     # PyG would count -1 as the previous row's last item.
     return lists.masked_fill(lists == NO_ITEM, num_items)
+
+
+def sample_users(pairs: SparseMatrix, count: int, seed: int) -> Tensor:
+    """A seeded sample of the users that have a pair, in order."""
+    users = users_with_pairs(pairs)
+    order = torch.randperm(len(users), generator=torch.Generator().manual_seed(seed))
+    return users[order[:count]].sort().values

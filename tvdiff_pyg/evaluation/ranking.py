@@ -1,16 +1,16 @@
 """Top-K lists, a block of users at a time."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.models.base import Scorer
+from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.memory import free_memory
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.topk import largest
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.topk import largest
 
 _CPU_BLOCK_CELLS = 2**25
 _GPU_BLOCK_CELLS = 2**27
@@ -87,3 +87,9 @@ def _break_ties(scores: Tensor, threshold: Tensor, k: int) -> Tensor:
     priority = torch.arange(width, 0, -1, dtype=torch.int32, device=scores.device)
     priority = (priority * (scores == threshold)).masked_fill_(scores > threshold, width + 1)
     return largest(priority, k)[1]
+
+
+def make_scorer(model: Model[Any]) -> Scorer:
+    """The model's scorer, with dropout and gradients off."""
+    with torch.no_grad():
+        return model.eval().scorer()

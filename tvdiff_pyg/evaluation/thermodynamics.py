@@ -7,9 +7,11 @@ from torch import Tensor
 
 from tvdiff_pyg.evaluation.ranking import score_blocks
 from tvdiff_pyg.models.base import Model, Scorer
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.nn.team import current_team
 from tvdiff_pyg.runs import Thermodynamics
+from tvdiff_pyg.sparse import SparseMatrix
+
+THERMODYNAMICS_USERS = 512
 
 
 class UserThermodynamics(NamedTuple):

@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.evaluation.metrics import sample_users
+from tvdiff_pyg.evaluation.thermodynamics import THERMODYNAMICS_USERS
 from tvdiff_pyg.experiments.design import Experiment
 from tvdiff_pyg.experiments.jobs import Job
 from tvdiff_pyg.experiments.measurements import read_measurements
@@ -15,9 +17,8 @@ from tvdiff_pyg.experiments.request import Request
 from tvdiff_pyg.experiments.tables import write_tables
 from tvdiff_pyg.experiments.walks import row_entropies
 from tvdiff_pyg.experiments.worker import Parcel
+from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.settings import DataSize, RunConfig
-from tvdiff_pyg.training.hardware import resolve_device
-from tvdiff_pyg.training.monitor import THERMODYNAMICS_USERS, sample_users
 from tvdiff_pyg.training.plan import Plan, make_plan
 
 

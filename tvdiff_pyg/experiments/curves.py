@@ -121,7 +121,7 @@ def _split(folder: RunFolder) -> str:
 def _per_user(folder: RunFolder, device: str) -> PerUser:
     if folder.users_file.exists():
         return load_per_user(folder.path)
-    from tvdiff_pyg.training.trained import TrainedRun
+    from tvdiff_pyg.storage.trained import TrainedRun
 
     users = TrainedRun.load(folder.path, device).thermodynamics()
     return {name: values.numpy() for name, values in users._asdict().items()}

@@ -23,12 +23,12 @@ from tvdiff_pyg.experiments.design import read_table
 from tvdiff_pyg.experiments.jobs import deciding_settings
 from tvdiff_pyg.experiments.processes import Tell
 from tvdiff_pyg.experiments.request import default_folder
+from tvdiff_pyg.hardware import explaining_memory_errors
 from tvdiff_pyg.runs import EpochFinished, Event
 from tvdiff_pyg.runs.atomic import write_text
 from tvdiff_pyg.runs.events import Record
 from tvdiff_pyg.settings import BENCHMARKS, RunConfig, resolve_config
 from tvdiff_pyg.settings.benchmarks import DEMO
-from tvdiff_pyg.training.hardware import explaining_memory_errors
 from tvdiff_pyg.training.monitor import DECIDING_METRIC
 from tvdiff_pyg.training.plan import Plan, make_plan
 from tvdiff_pyg.training.protocol import select

@@ -5,7 +5,7 @@ import torch
 from tvdiff_pyg.evaluation.ranking import rows_per_block
 from tvdiff_pyg.evaluation.thermodynamics import energy_and_entropy
 from tvdiff_pyg.experiments.jobs import PerUser
-from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.sparse import SparseMatrix
 
 _HOPS = (3, 5, 7)
 

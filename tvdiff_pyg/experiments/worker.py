@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.errors import TVDiffError
 from tvdiff_pyg.experiments.jobs import Job
-from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.runs import Event, Started
 from tvdiff_pyg.runs.manifest import Ids
-from tvdiff_pyg.training.data import RunData
-from tvdiff_pyg.training.hardware import resolve_device
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.plan import Plan
 from tvdiff_pyg.training.session import resume, train_plan
 

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.settings import ModelSettings
+from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 RowReduction = Literal["mean", "sum"] | None
@@ -45,37 +46,6 @@ class BlendedScorer:
 
     def __call__(self, history: SparseMatrix, users: Tensor | None) -> Tensor:
         return self.score(history, users)
-
-
-@dataclass(frozen=True)
-class Stage:
-    """A loss, minimised in epochs. The trainer seeds torch's generators before each."""
-
-    batches: Callable[[], Sequence[Any]]
-    """One epoch's batches."""
-    loss: Callable[[Any], Mapping[str, Tensor]]
-    """A batch's terms. ``loss`` is minimised, and the others are reported."""
-    optimizer: torch.optim.Optimizer
-    """Its state must be tensors."""
-    name: str = "train"
-    begin: Callable[[], None] | None = None
-    """Called before the first epoch, but not on resuming: it may only write weights and buffers."""
-    after_step: Callable[[], None] | None = None
-
-    def step(self, batch: Any) -> Mapping[str, Tensor]:
-        """One update of the weights. Returns the batch's loss terms."""
-        terms = self.loss(batch)
-        terms["loss"].backward()
-        self.update()
-        return terms
-
-    def update(self) -> None:
-        """Apply the gradients, and clear them."""
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        if self.after_step:
-            with torch.no_grad():
-                self.after_step()
 
 
 class Model(nn.Module, Generic[SettingsT]):

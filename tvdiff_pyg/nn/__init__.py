@@ -6,7 +6,7 @@ from tvdiff_pyg.nn.loss import HelmholtzLoss, HelmholtzTerms
 from tvdiff_pyg.nn.projection import project_noised
 from tvdiff_pyg.nn.sampler import ARGumbelSampler
 from tvdiff_pyg.nn.schedule import NoiseSchedule, TimeEmbedding
-from tvdiff_pyg.nn.sparse import SparseMatrix
+from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 __all__ = [
     "ARGumbelSampler",

@@ -12,7 +12,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size, SparseTensor
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.nn.sparse import SparseMatrix, degree_power
+from tvdiff_pyg.sparse.matrix import SparseMatrix, degree_power
 
 # The exponents of the source's and the target's degree.
 _NORMS = {

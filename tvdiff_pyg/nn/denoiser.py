@@ -9,7 +9,7 @@ from torch_geometric.typing import Adj
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.nn.conv import DegreeNormConv
 from tvdiff_pyg.nn.schedule import TimeEmbedding
-from tvdiff_pyg.nn.sparse import SparseMatrix
+from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 Fusion = Literal["sum", "product", "gate"]
 _FUSIONS = {

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.layout import Layout
 from tvdiff_pyg.nn.team import ALONE, Team, current_team
+from tvdiff_pyg.sparse.layout import Layout
 
 # Column blocks of a Gram matrix. Four skip 3/8 of the work and keep each product efficient.
 _GRAM_BLOCKS = 4

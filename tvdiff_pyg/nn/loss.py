@@ -9,7 +9,7 @@ from torch.nn.functional import softplus
 
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.nn.energy import entries_and_square_sum
-from tvdiff_pyg.nn.sparse import SparseMatrix, as_sparse
+from tvdiff_pyg.sparse.matrix import SparseMatrix, as_sparse
 
 Entropy = Literal["bce", "bpr", "nll", "softmax", "none"]
 

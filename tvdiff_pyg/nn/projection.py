@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from tvdiff_pyg.nn.schedule import NoiseSchedule
-from tvdiff_pyg.nn.sparse import SparseMatrix
+from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 
 def project_noised(

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.nn.layout import Layout, offsets
-from tvdiff_pyg.nn.sparse import SparseMatrix, as_sparse
+from tvdiff_pyg.sparse.layout import Layout, offsets
+from tvdiff_pyg.sparse.matrix import SparseMatrix, as_sparse
 
 _ACCEPTED_BY_DEFAULT = 200
 _LEAST_DEFAULT_POOL = 1024

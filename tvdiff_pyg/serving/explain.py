@@ -5,11 +5,11 @@ from torch import Tensor
 
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.evaluation.ranking import rows_per_block
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.serving.lists import Ranker, checked_length
 from tvdiff_pyg.serving.records import Reason, warn
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Id
+from tvdiff_pyg.sparse import SparseMatrix
 
 
 def reasons(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Reason]:

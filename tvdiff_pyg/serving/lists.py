@@ -11,11 +11,11 @@ from torch import Tensor
 from tvdiff_pyg.datasets.files.table import counted, listed
 from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, score_blocks, top_k
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.serving.records import Recommendation, warn
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Ids, unknown_ids
 from tvdiff_pyg.settings.base import unknown as unknown_name
+from tvdiff_pyg.sparse import SparseMatrix
 
 Policy = Literal["error", "skip", "popularity"]
 Ranked = list[tuple[int, float]]

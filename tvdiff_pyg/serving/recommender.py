@@ -18,8 +18,8 @@ from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.similar import neighbors
 from tvdiff_pyg.serving.vocabulary import Id, Ids
 from tvdiff_pyg.settings import DataSettings, resolve_config
+from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
 from tvdiff_pyg.training import train
-from tvdiff_pyg.training.trained import TrainedRun, evaluate_run
 
 
 class Recommender:

@@ -9,10 +9,10 @@ from torch import Tensor
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.models import InnerProductScorer
 from tvdiff_pyg.models.base import BlendedScorer
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.serving.vocabulary import Vocabulary
 from tvdiff_pyg.settings import model_info
-from tvdiff_pyg.training.trained import TrainedRun
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.storage.trained import TrainedRun
 
 
 class ServedRun:

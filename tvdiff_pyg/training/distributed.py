@@ -16,11 +16,11 @@ from torch import distributed
 from torch.distributed import PrefixStore, Store, rendezvous  # type: ignore[attr-defined]
 
 from tvdiff_pyg.errors import TVDiffError
+from tvdiff_pyg.hardware import explaining_memory_errors, resolve_device
 from tvdiff_pyg.nn.team import LostContactError, Team, current_team
 from tvdiff_pyg.runs.manifest import Ids
 from tvdiff_pyg.settings import RunConfig
-from tvdiff_pyg.training.data import RunData
-from tvdiff_pyg.training.hardware import explaining_memory_errors, resolve_device
+from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.protocol import conduct
 
 # A process that ends is missed at once. This is for a host that falls silent, and it must outlast

@@ -2,34 +2,17 @@
 
 from typing import Any
 
-import torch
-from torch import Tensor
-
-from tvdiff_pyg.evaluation.metrics import evaluate, users_with_pairs
-from tvdiff_pyg.evaluation.thermodynamics import user_thermodynamics
+from tvdiff_pyg.evaluation.metrics import evaluate, sample_users
+from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.evaluation.thermodynamics import THERMODYNAMICS_USERS, user_thermodynamics
 from tvdiff_pyg.models import Model, Scorer
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.runs import Thermodynamics
 from tvdiff_pyg.runs.events import Split
 from tvdiff_pyg.settings import RunConfig
-from tvdiff_pyg.training.data import RunData
+from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.search import climb
 
 DECIDING_METRIC = "ndcg@20"
-THERMODYNAMICS_USERS = 512
-
-
-def sample_users(pairs: SparseMatrix, count: int, seed: int) -> Tensor:
-    """A seeded sample of the users that have a pair, in order."""
-    users = users_with_pairs(pairs)
-    order = torch.randperm(len(users), generator=torch.Generator().manual_seed(seed))
-    return users[order[:count]].sort().values
-
-
-def make_scorer(model: Model[Any]) -> Scorer:
-    """The model's scorer, with dropout and gradients off."""
-    with torch.no_grad():
-        return model.eval().scorer()
 
 
 class Monitor:

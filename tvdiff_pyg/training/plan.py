@@ -8,9 +8,9 @@ from typing import Any
 from tvdiff_pyg.datasets import RATES, LoadedData, load_data
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.extras import require_extra
+from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.settings import DataSize, RunConfig, model_info, resolve_config
-from tvdiff_pyg.training.data import RunData
-from tvdiff_pyg.training.hardware import resolve_device
+from tvdiff_pyg.storage.run_data import RunData
 
 _EPOCHS_WITH_NOTHING_HELD_OUT = 30
 

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import torch
 
 from tvdiff_pyg.evaluation.metrics import Lists
+from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory
 from tvdiff_pyg.models import Model
 from tvdiff_pyg.runs import Note, Result, RunFolder
 from tvdiff_pyg.settings import RunConfig
-from tvdiff_pyg.training.checkpoint import Checkpoints
-from tvdiff_pyg.training.data import RunData
-from tvdiff_pyg.training.hardware import peak_gpu_memory, peak_memory
-from tvdiff_pyg.training.monitor import Monitor, make_scorer
+from tvdiff_pyg.storage.checkpoint import Checkpoints
+from tvdiff_pyg.storage.run_data import RunData
+from tvdiff_pyg.storage.tensors import save_tensors
+from tvdiff_pyg.storage.trained import TrainedRun, build_model, evaluate_popularity
+from tvdiff_pyg.training.monitor import Monitor
 from tvdiff_pyg.training.plan import wants_refit
-from tvdiff_pyg.training.tensors import save_tensors
-from tvdiff_pyg.training.trained import TrainedRun, build_model, evaluate_popularity
 from tvdiff_pyg.training.trainer import Observer, Trainer
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tvdiff_pyg.errors import RunError, SettingsError, TVDiffError
+from tvdiff_pyg.hardware import describe_device, explaining_memory_errors, resolve_device
 from tvdiff_pyg.nn.team import current_team
 from tvdiff_pyg.runs import (
     Event,
@@ -23,10 +24,9 @@ from tvdiff_pyg.runs import (
 from tvdiff_pyg.runs.atomic import PARTIAL_SUFFIX, write_text
 from tvdiff_pyg.runs.folder import reserve_run_path
 from tvdiff_pyg.settings import RunConfig, TrainingSettings, model_info
-from tvdiff_pyg.training.checkpoint import Checkpoints
-from tvdiff_pyg.training.data import RunData
+from tvdiff_pyg.storage.checkpoint import Checkpoints
+from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.distributed import send_run
-from tvdiff_pyg.training.hardware import describe_device, explaining_memory_errors, resolve_device
 from tvdiff_pyg.training.plan import Plan, make_plan
 from tvdiff_pyg.training.protocol import conduct
 from tvdiff_pyg.training.sharing import require_divisible

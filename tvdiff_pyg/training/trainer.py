@@ -13,17 +13,18 @@ import torch
 from torch import Tensor
 
 from tvdiff_pyg.errors import TrainingError
+from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.hardware import peak_gpu_memory, seeded, tensor_float32
 from tvdiff_pyg.models import Model, Stage
 from tvdiff_pyg.nn.team import Team, current_team
 from tvdiff_pyg.runs import EpochFinished, Event, Note, Progress
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import TrainingSettings
-from tvdiff_pyg.training.checkpoint import Checkpoints, TrainingState, Weights, restore
-from tvdiff_pyg.training.hardware import peak_gpu_memory, seeded, tensor_float32
-from tvdiff_pyg.training.monitor import DECIDING_METRIC, Monitor, make_scorer
+from tvdiff_pyg.storage.checkpoint import Checkpoints, TrainingState, Weights, restore
+from tvdiff_pyg.storage.tensors import save_tensors
+from tvdiff_pyg.training.monitor import DECIDING_METRIC, Monitor
 from tvdiff_pyg.training.sharing import shared_step
 from tvdiff_pyg.training.splitting import BatchSplitter
-from tvdiff_pyg.training.tensors import save_tensors
 
 Observer = Callable[[Event], None]
 

@@ -4,7 +4,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from tvdiff_pyg.nn.hyperbolic import RiemannianSGD, exp_map, log_map, minkowski, squared_distance
+from tvdiff_pyg.models.embedding.hyperbolic import (
+    RiemannianSGD,
+    exp_map,
+    log_map,
+    minkowski,
+    squared_distance,
+)
 
 
 def on_axis(length):

@@ -3,8 +3,8 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
+from tvdiff_pyg.models.embedding.triples import TripleSampler
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.triples import TripleSampler
 
 DRAWS = 20_000
 SCORES = torch.tensor([9.0, 0.5, 4, 1, -3, 0, 16])

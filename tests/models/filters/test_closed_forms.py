@@ -8,8 +8,8 @@ from torch.testing import assert_close
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models import memory
 from tvdiff_pyg.models.filters import BSPM, EASE, GFCF, ChebyCF, ItemKNN, LinkProp, ease
-from tvdiff_pyg.nn import SparseMatrix, blocks
-from tvdiff_pyg.nn.filters import plateau_coefficients
+from tvdiff_pyg.sparse import SparseMatrix, blocks
+from tvdiff_pyg.sparse.filters import plateau_coefficients
 
 WORKED = torch.tensor([[1.0, 1, 0, 0], [0, 1, 1, 0], [1, 1, 0, 1]])
 

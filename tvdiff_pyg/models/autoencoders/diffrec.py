@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tvdiff_pyg.models.autoencoders.importance import StepSampler
 from tvdiff_pyg.models.autoencoders.rows import RowLinear, RowModel, linear_scorer, xavier_normal
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.nn import NoiseSchedule, SparseMatrix, TimeEmbedding
-from tvdiff_pyg.nn.importance import StepSampler
 from tvdiff_pyg.settings.autoencoders import DiffRecSettings
 
 

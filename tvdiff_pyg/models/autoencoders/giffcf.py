@@ -9,9 +9,9 @@ from torch.nn import functional
 from tvdiff_pyg.models.autoencoders.rows import RowModel, drop_entries
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import checked_svd
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.settings.autoencoders import GiffCFSettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.filters import filter_rows, item_product, to_signal
 
 _TIME_DIM = 20
 _MIXER_UNITS = 2

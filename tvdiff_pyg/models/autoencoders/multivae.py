@@ -11,8 +11,8 @@ from tvdiff_pyg.models.autoencoders.rows import (
     xavier_normal,
 )
 from tvdiff_pyg.models.base import Scorer
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.settings.autoencoders import MultiVAESettings
+from tvdiff_pyg.sparse import SparseMatrix
 
 
 class MultiVAE(RowModel[MultiVAESettings]):

@@ -5,9 +5,7 @@ from torch import Tensor
 
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.embedding.base import gather, known
-from tvdiff_pyg.models.embedding.two_stage import TwoStageModel
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.hyperbolic import (
+from tvdiff_pyg.models.embedding.hyperbolic import (
     RiemannianSGD,
     exp_map,
     log_map,
@@ -15,8 +13,10 @@ from tvdiff_pyg.nn.hyperbolic import (
     reflect,
     squared_distance,
 )
-from tvdiff_pyg.nn.propagation import layer_mean
+from tvdiff_pyg.models.embedding.propagation import layer_mean
+from tvdiff_pyg.models.embedding.two_stage import TwoStageModel
 from tvdiff_pyg.settings.embedding import HDRMSettings
+from tvdiff_pyg.sparse import SparseMatrix
 
 _DENOISED_SHARE = 0.05
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tvdiff_pyg.models.embedding.base import EmbeddingModel, bpr_terms, gather
-from tvdiff_pyg.nn.propagation import layer_mean
+from tvdiff_pyg.models.embedding.propagation import layer_mean
 from tvdiff_pyg.settings.embedding import LightGCNSettings, PropagationSettings
 
 SettingsT = TypeVar("SettingsT", bound=PropagationSettings)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tvdiff_pyg.models.embedding.base import bpr_terms, gather
 from tvdiff_pyg.models.embedding.lightgcn import LightBackbone
-from tvdiff_pyg.nn.propagation import layer_stack
+from tvdiff_pyg.models.embedding.propagation import layer_stack
 from tvdiff_pyg.settings.embedding import MixGCFSettings
 
 SettingsT = TypeVar("SettingsT", bound=MixGCFSettings)

@@ -10,8 +10,8 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.embedding.base import EmbeddingModel, gather, in_batches, known
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.settings.embedding import NeuMFSettings
+from tvdiff_pyg.sparse import SparseMatrix
 
 # Activations held at once when scoring: a CPU wants them in its cache, and a GPU few launches.
 _CPU_CHUNK_FLOATS = 2**18

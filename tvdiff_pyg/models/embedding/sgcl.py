@@ -9,9 +9,9 @@ from torch import Tensor
 
 from tvdiff_pyg.models.embedding.base import bpr_loss, gather, in_batches
 from tvdiff_pyg.models.embedding.mixgcf import MixingBackbone
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.propagation import layer_mean, normalized_adjacency
+from tvdiff_pyg.models.embedding.propagation import layer_mean, normalized_adjacency
 from tvdiff_pyg.settings.embedding import SGCLSettings
+from tvdiff_pyg.sparse import SparseMatrix
 
 _KAPPA = 0.1
 _POWER = 0.01

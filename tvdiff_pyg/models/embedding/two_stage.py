@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import Stage, adam
+from tvdiff_pyg.models.base import adam
 from tvdiff_pyg.models.embedding.base import EmbeddingModel, in_batches
+from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.nn import NoiseSchedule, SparseMatrix, TimeEmbedding
 from tvdiff_pyg.settings.embedding import TwoStageSettings
 

@@ -7,9 +7,9 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import SpectralFilter
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.settings.filters import BSPMSettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.filters import filter_rows, item_product, to_signal
 
 _SOLVER_ORDER = {"euler": 1, "rk4": 4}
 _SHARPEN_TIMES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5)

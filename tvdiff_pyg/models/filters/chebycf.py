@@ -4,10 +4,10 @@ from torch import Tensor
 
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import SpectralFilter
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import chebyshev_filter, filter_rows, plateau_coefficients, to_signal
-from tvdiff_pyg.nn.sparse import degree_power
 from tvdiff_pyg.settings.filters import ChebyCFSettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.filters import chebyshev_filter, filter_rows, plateau_coefficients, to_signal
+from tvdiff_pyg.sparse.matrix import degree_power
 
 
 class ChebyCF(SpectralFilter[ChebyCFSettings]):

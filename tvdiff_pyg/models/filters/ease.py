@@ -7,10 +7,10 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.memory import free_memory, require_memory
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.blocks import row_blocks
-from tvdiff_pyg.nn.filters import to_signal
 from tvdiff_pyg.settings.filters import EASESettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.blocks import row_blocks
+from tvdiff_pyg.sparse.filters import to_signal
 
 _SQUARES = 3  # Dense matrices alive at once: a factor, the inverse and the solver's copy.
 

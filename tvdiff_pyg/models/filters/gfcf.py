@@ -4,9 +4,9 @@ from torch import Tensor
 
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import SpectralFilter
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.settings.filters import GFCFSettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.filters import filter_rows, item_product, to_signal
 
 
 class GFCF(SpectralFilter[GFCFSettings]):

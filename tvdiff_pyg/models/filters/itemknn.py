@@ -6,9 +6,9 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.memory import require_memory
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.neighbors import nearest_items, neighbor_graph, neighbor_scores
 from tvdiff_pyg.settings.filters import ItemKNNSettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
 
 _BYTES_PER_NEIGHBOR = 64  # The table, and the sparse matrix that is sorted out of it.
 

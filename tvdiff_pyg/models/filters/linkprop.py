@@ -7,11 +7,11 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Model, Scorer
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.blocks import row_blocks
-from tvdiff_pyg.nn.filters import filter_rows, to_signal
-from tvdiff_pyg.nn.sparse import degree_power
 from tvdiff_pyg.settings.filters import LinkPropSettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.blocks import row_blocks
+from tvdiff_pyg.sparse.filters import filter_rows, to_signal
+from tvdiff_pyg.sparse.matrix import degree_power
 
 _SEARCHED = ("item_power", "peer_power", "target_power")
 _POWERS = (0.0, 0.17, 0.34, 0.5, 0.67, 0.84, 1.0)

@@ -10,9 +10,9 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Model
 from tvdiff_pyg.models.memory import require_memory
-from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import low_pass, truncated_svd
 from tvdiff_pyg.settings.filters import SpectralSettings
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.filters import low_pass, truncated_svd
 
 SpectralSettingsT = TypeVar("SpectralSettingsT", bound=SpectralSettings)
 

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.blocks import row_blocks
-from tvdiff_pyg.nn.filters import filter_rows, to_signal
-from tvdiff_pyg.nn.sparse import SparseMatrix
-from tvdiff_pyg.nn.topk import largest
+from tvdiff_pyg.sparse.blocks import row_blocks
+from tvdiff_pyg.sparse.filters import filter_rows, to_signal
+from tvdiff_pyg.sparse.matrix import SparseMatrix
+from tvdiff_pyg.sparse.topk import largest
 
 
 def nearest_items(graph: SparseMatrix, k: int, shrinkage: float = 0) -> tuple[Tensor, Tensor]:

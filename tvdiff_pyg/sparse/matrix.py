@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.layout import Layout, offsets, sorts_by_counting
+from tvdiff_pyg.sparse.layout import Layout, offsets, sorts_by_counting
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import torch
 
-from tvdiff_pyg.nn.sparse import SparseMatrix
+from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 _BLOCK_CELLS = 2**23
 

@@ -9,17 +9,21 @@ from typing import Any, Self
 import torch
 
 from tvdiff_pyg.errors import RunError
-from tvdiff_pyg.evaluation.metrics import CUTOFFS, evaluate
-from tvdiff_pyg.evaluation.thermodynamics import UserThermodynamics, user_thermodynamics
+from tvdiff_pyg.evaluation.metrics import CUTOFFS, evaluate, sample_users
+from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.evaluation.thermodynamics import (
+    THERMODYNAMICS_USERS,
+    UserThermodynamics,
+    user_thermodynamics,
+)
+from tvdiff_pyg.hardware import resolve_device, seeded
 from tvdiff_pyg.models import MODELS, Model, Popularity, Scorer
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.runs import Result, RunFolder
 from tvdiff_pyg.settings import RunConfig
-from tvdiff_pyg.training.checkpoint import Checkpoints
-from tvdiff_pyg.training.data import RunData
-from tvdiff_pyg.training.hardware import resolve_device, seeded
-from tvdiff_pyg.training.monitor import THERMODYNAMICS_USERS, make_scorer, sample_users
-from tvdiff_pyg.training.tensors import load_tensors
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.storage.checkpoint import Checkpoints
+from tvdiff_pyg.storage.run_data import RunData
+from tvdiff_pyg.storage.tensors import load_tensors
 
 
 def build_model(config: RunConfig, graph: SparseMatrix) -> Model[Any]:

@@ -4,7 +4,7 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.filters import (
+from tvdiff_pyg.sparse.filters import (
     chebyshev_filter,
     item_product,
     low_pass,

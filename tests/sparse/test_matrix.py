@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.nn.topk import largest
+from tvdiff_pyg.sparse.topk import largest
 
 
 @pytest.mark.parametrize("shape", [(5, 9), (9, 5)])

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.runs.events import Phase
-from tvdiff_pyg.training.tensors import load_note, load_tensors, save_tensors
+from tvdiff_pyg.storage.tensors import load_note, load_tensors, save_tensors
 
 Weights = Mapping[str, Tensor]
 

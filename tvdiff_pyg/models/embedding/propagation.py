@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.sparse import SparseMatrix
+from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 
 def normalized_adjacency(edge_index: Tensor, shape: tuple[int, int]) -> SparseMatrix:

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 
 from tvdiff_pyg.datasets import RATES, LoadedData
-from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.runs.atomic import write_text
 from tvdiff_pyg.runs.manifest import DataSummary, Ids
-from tvdiff_pyg.training.tensors import load_tensors, save_tensors
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.storage.tensors import load_tensors, save_tensors
 
 _VALIDATION_SHARE = 0.1
 _PARTS = ("train", "validation", "test")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.sparse import SparseMatrix, degree_power
+from tvdiff_pyg.sparse.matrix import SparseMatrix, degree_power
 
 # A CPU multiplies about twice as fast while a signal is narrow enough to stay in its cache.
 _CPU_SIGNAL_WIDTH = 64

@@ -14,11 +14,13 @@ from tvdiff_pyg.models.base import (
     InnerProductScorer,
     Model,
     Scorer,
-    Stage,
     adam,
     shuffled_batches,
 )
 from tvdiff_pyg.models.memory import require_memory
+from tvdiff_pyg.models.stage import Stage
+from tvdiff_pyg.models.tvdiff.blend import Branch, blend, describe, filter_scores
+from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.nn import (
     AnisotropicDenoiser,
     ARGumbelSampler,
@@ -27,12 +29,10 @@ from tvdiff_pyg.nn import (
     SparseMatrix,
     project_noised,
 )
-from tvdiff_pyg.nn.filters import truncated_svd
-from tvdiff_pyg.nn.neighbors import nearest_items, neighbor_graph, neighbor_scores
-from tvdiff_pyg.nn.shrink import shrink_rows
-from tvdiff_pyg.nn.skip import Branch, blend, describe, filter_scores
-from tvdiff_pyg.nn.sparse import degree_power
 from tvdiff_pyg.settings import TVDiffSettings
+from tvdiff_pyg.sparse.filters import truncated_svd
+from tvdiff_pyg.sparse.matrix import degree_power
+from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
 
 # What a setting of "auto" is chosen among. Until then, or with nothing held out, it is the first.
 _CANDIDATES: dict[str, tuple[float, ...]] = {

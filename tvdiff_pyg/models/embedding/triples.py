@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.nn.layout import offsets
-from tvdiff_pyg.nn.sparse import SparseMatrix
+from tvdiff_pyg.sparse.layout import offsets
+from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 _LARGE = 2**62  # A draw below this, modulo any real count, is as good as uniform.
 

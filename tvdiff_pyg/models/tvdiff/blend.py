@@ -11,9 +11,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.filters import filter_rows, item_product, to_signal
-from tvdiff_pyg.nn.sparse import SparseMatrix, degree_power
-from tvdiff_pyg.nn.topk import largest
+from tvdiff_pyg.sparse.filters import filter_rows, item_product, to_signal
+from tvdiff_pyg.sparse.matrix import SparseMatrix, degree_power
+from tvdiff_pyg.sparse.topk import largest
 
 # Taking this much of P² from P damps the smoothest part, which the denoiser already covers.
 _SHARPENING = 0.7

@@ -1,0 +1,39 @@
+"""A stretch of training by gradient steps."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A loss, minimised in epochs. The trainer seeds torch's generators before each."""
+
+    batches: Callable[[], Sequence[Any]]
+    """One epoch's batches."""
+    loss: Callable[[Any], Mapping[str, Tensor]]
+    """A batch's terms. ``loss`` is minimised, and the others are reported."""
+    optimizer: torch.optim.Optimizer
+    """Its state must be tensors."""
+    name: str = "train"
+    begin: Callable[[], None] | None = None
+    """Called before the first epoch, but not on resuming: it may only write weights and buffers."""
+    after_step: Callable[[], None] | None = None
+
+    def step(self, batch: Any) -> Mapping[str, Tensor]:
+        """One update of the weights. Returns the batch's loss terms."""
+        terms = self.loss(batch)
+        terms["loss"].backward()
+        self.update()
+        return terms
+
+    def update(self) -> None:
+        """Apply the gradients, and clear them."""
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        if self.after_step:
+            with torch.no_grad():
+                self.after_step()

@@ -1,0 +1,1 @@
+"""The tensors in a run folder: its pairs, its checkpoints and its trained model."""
