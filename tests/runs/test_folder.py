@@ -5,6 +5,7 @@ import pytest
 
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs import FORMAT_VERSION, EpochFinished, Note, RunFolder
+from tvdiff_pyg.runs.atomic import is_leftover, replacing
 from tvdiff_pyg.runs.folder import reserve_run_path
 
 
@@ -41,3 +42,27 @@ def test_a_newer_or_damaged_run_is_named(content, message, tmp_path):
 def test_default_folders_never_collide(tmp_path):
     paths = [reserve_run_path(tmp_path, "data/my orders.csv.gz", "ease") for _ in range(2)]
     assert [path.name for path in paths] == ["my-orders-ease", "my-orders-ease-2"]
+
+
+@pytest.mark.parametrize("name", ["lists.csv", "n" * 255, "\N{TEDDY BEAR}" * 63])
+def test_two_writers_of_one_file_each_leave_a_whole_one(name, tmp_path):
+    path = tmp_path / name
+    with replacing(path) as slow:
+        slow.write_text("slow")
+        assert is_leftover(slow)
+        with replacing(path) as quick:
+            quick.write_text("quick")
+        assert path.read_text() == "quick"
+    assert path.read_text() == "slow"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_only_the_runs_own_leftovers_are_removed(tmp_path):
+    ours = [".tmpA1b2C3", "run.json.partial", "best-next.safetensors.0123456789ab.partial"]
+    others = ["run.json", "best.safetensors", ".tmp", "lists.csv.0123456789ab.partial"]
+    for name in ours + others:
+        (tmp_path / name).touch()
+    (tmp_path / ".tmpfolder").mkdir()
+    assert all(is_leftover(tmp_path / name) for name in ours)
+    RunFolder(tmp_path).remove_leftovers()
+    assert {file.name for file in tmp_path.iterdir()} == {*others, ".tmpfolder"}

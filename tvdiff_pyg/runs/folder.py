@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 from filelock import FileLock, Timeout
 
 from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.runs.atomic import SAFETENSORS_TEMPORARY, is_leftover
 from tvdiff_pyg.runs.events import EpochFinished, Failed, Record, Result, Stopped
 from tvdiff_pyg.runs.log import EventLog
 from tvdiff_pyg.runs.manifest import FORMAT_VERSION, Ids, Manifest
@@ -122,6 +123,15 @@ class RunFolder:
         with held:
             self.stop_file.unlink(missing_ok=True)
             yield
+
+    def remove_leftovers(self) -> None:
+        """Delete the run's own half-written files. Only the holder of the lock may do so."""
+        records = (self.manifest_file.name, self.ids_file.name, self.result_file.name)
+        for file in filter(is_leftover, self.path.iterdir()):
+            # Another command may be writing its output into this folder.
+            ours = file.name.startswith(records) or ".safetensors." in file.name
+            if ours or SAFETENSORS_TEMPORARY.fullmatch(file.name):
+                file.unlink(missing_ok=True)
 
 
 def find_runs(root: str | Path) -> list[RunFolder]:
