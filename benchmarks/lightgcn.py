@@ -19,9 +19,9 @@ from benchmarks.common import GOWALLA, Work, long_tailed_graph, median_seconds, 
 from tvdiff_pyg.hardware import describe_device, resolve_device
 from tvdiff_pyg.models.base import adam
 from tvdiff_pyg.models.embedding import LightGCN
+from tvdiff_pyg.models.embedding.lightgcn.settings import LightGCNSettings
 from tvdiff_pyg.models.memory import free_memory
 from tvdiff_pyg.nn import DegreeNormConv, SparseMatrix
-from tvdiff_pyg.settings.embedding import LightGCNSettings
 
 SETTINGS = LightGCNSettings(batch_size=2048, hidden=64, layers=3)
 EPOCH_TARGET = 3

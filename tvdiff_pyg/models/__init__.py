@@ -1,50 +1,28 @@
 """Recommenders, as plain torch modules."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from tvdiff_pyg.models import autoencoders, embedding, filters
-from tvdiff_pyg.models.autoencoders import CDAE, CODIGEM, DiffRec, GiffCF, MultiVAE
-from tvdiff_pyg.models.base import BlendedScorer, InnerProductScorer, Model, Scorer
-from tvdiff_pyg.models.embedding import AHNS, BPRMF, DDRM, HDRM, SGCL, LightGCN, MixGCF, NeuMF
-from tvdiff_pyg.models.filters import BSPM, EASE, GFCF, ChebyCF, ItemKNN, LinkProp
-from tvdiff_pyg.models.popularity import Popularity
-from tvdiff_pyg.models.stage import Stage
-from tvdiff_pyg.models.tvdiff.plus import TVDiff
+from tvdiff_pyg.models.lazy import lazy_exports
 
-MODELS: dict[str, type[Model[Any]]] = {
-    "tvdiff": TVDiff,
-    "popularity": Popularity,
-    **embedding.MODELS,
-    **autoencoders.MODELS,
-    **filters.MODELS,
-}
-
-__all__ = [
-    "AHNS",
-    "BPRMF",
-    "BSPM",
-    "CDAE",
-    "CODIGEM",
-    "DDRM",
-    "EASE",
-    "GFCF",
-    "HDRM",
-    "MODELS",
-    "SGCL",
-    "BlendedScorer",
-    "ChebyCF",
-    "DiffRec",
-    "GiffCF",
-    "InnerProductScorer",
-    "ItemKNN",
-    "LightGCN",
-    "LinkProp",
-    "MixGCF",
-    "Model",
-    "MultiVAE",
-    "NeuMF",
-    "Popularity",
-    "Scorer",
-    "Stage",
-    "TVDiff",
-]
+if TYPE_CHECKING:
+    from tvdiff_pyg.models.base import BlendedScorer as BlendedScorer
+    from tvdiff_pyg.models.base import InnerProductScorer as InnerProductScorer
+    from tvdiff_pyg.models.base import Model as Model
+    from tvdiff_pyg.models.base import Scorer as Scorer
+    from tvdiff_pyg.models.builtin import *  # noqa: F403
+    from tvdiff_pyg.models.registry import register_model as register_model
+    from tvdiff_pyg.models.stage import Stage as Stage
+    from tvdiff_pyg.models.table import MODELS as MODELS
+else:
+    __all__, __getattr__ = lazy_exports(
+        __name__,
+        {
+            "BlendedScorer": "tvdiff_pyg.models.base",
+            "InnerProductScorer": "tvdiff_pyg.models.base",
+            "MODELS": "tvdiff_pyg.models.table",
+            "Model": "tvdiff_pyg.models.base",
+            "Scorer": "tvdiff_pyg.models.base",
+            "Stage": "tvdiff_pyg.models.stage",
+            "register_model": "tvdiff_pyg.models.registry",
+        },
+    )

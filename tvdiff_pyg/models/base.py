@@ -14,6 +14,7 @@ from tvdiff_pyg.settings import ModelSettings
 from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
+Distribution = Literal["clamp", "softmax"]
 RowReduction = Literal["mean", "sum"] | None
 
 Scorer = Callable[[SparseMatrix, Tensor | None], Tensor]
@@ -61,8 +62,6 @@ class Model(nn.Module, Generic[SettingsT]):
     """
 
     settings_class: ClassVar[type[ModelSettings]] = ModelSettings
-    distribution: ClassVar[Literal["clamp", "softmax"]] = "clamp"
-    """How a score row becomes a distribution, for energy and entropy."""
     row_reduction: ClassVar[RowReduction] = None
     """Whether every stage's batch is a tensor of rows, and its loss their mean or their sum.
 
@@ -92,6 +91,14 @@ class Model(nn.Module, Generic[SettingsT]):
     @property
     def device(self) -> torch.device:
         return self.edge_index.device
+
+    @property
+    def distribution(self) -> Distribution:
+        """How a score row becomes a distribution, for energy and entropy. It must suit the loss.
+
+        ``clamp`` is for scores that reconstruct a history, and ``softmax`` for logits.
+        """
+        return "clamp"
 
     @property
     def temperature(self) -> float:

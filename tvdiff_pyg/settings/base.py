@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from tvdiff_pyg.errors import SettingsError
 
@@ -66,20 +66,25 @@ class GradientSettings(ModelSettings):
     """Rows in a training step."""
 
 
-@dataclass(frozen=True)
-class ModelInfo:
-    """What can be said of a model without loading torch."""
+class DiffusionSettings(GradientSettings):
+    """The noise schedule of a Gaussian diffusion."""
 
-    name: str
-    title: str
-    paper: str
-    settings: type[ModelSettings]
-    serves_baskets: bool
-    """Whether it scores from a history alone, and so can serve a user it never saw."""
+    steps: int = Field(default=40, ge=1)
+    """Diffusion steps, T."""
+    noise_scale: float = Field(default=1e-3, ge=0)
+    """Scales the noise. At 0 there is none."""
+    beta_min: float = Field(default=1e-3, ge=0)
+    """The lower bound of the noise, before scaling."""
+    beta_max: float = Field(default=1e-2, ge=0)
+    """The upper bound of the noise, before scaling."""
 
-    @property
-    def closed_form(self) -> bool:
-        return not issubclass(self.settings, GradientSettings)
+    @model_validator(mode="after")
+    def _valid_schedule(self) -> Self:
+        if self.beta_min > self.beta_max:
+            raise ValueError(f"beta_min={self.beta_min} is above beta_max={self.beta_max}")
+        if self.noise_scale * self.beta_max >= 1:
+            raise ValueError("noise_scale times beta_max must be below 1")
+        return self
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> SettingsError:

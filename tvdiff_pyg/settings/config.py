@@ -8,8 +8,7 @@ from typing import Any
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings.base import DataSize, ModelSettings, Settings, unknown
 from tvdiff_pyg.settings.data import DataSettings
-from tvdiff_pyg.settings.models import model_info
-from tvdiff_pyg.settings.presets import preset_values
+from tvdiff_pyg.settings.models import model_info, model_table
 from tvdiff_pyg.settings.training import TrainingSettings
 
 
@@ -23,6 +22,12 @@ class RunConfig(Settings):
     data: DataSettings
     training: TrainingSettings
     hyperparameters: dict[str, Any]
+
+    @property
+    def title(self) -> str:
+        """What this run's results are called. A model that is not loaded goes by its name."""
+        info = model_table().get(self.model)
+        return info.title_for(self.preset) if info else self.model
 
     def model_settings(self) -> ModelSettings:
         return model_info(self.model).settings.parse(self.hyperparameters)
@@ -52,7 +57,7 @@ def resolve_config(
     given = {name: None if value == "" else value for name, value in (values or {}).items()}
     info = model_info(str(given.pop("model", "tvdiff")))
     preset = str(given.pop("preset", "default"))
-    merged = preset_values(info, preset, source, size) | given
+    merged = info.preset_values(preset, source, size) | given
     known = {
         *DataSettings.model_fields,
         *TrainingSettings.model_fields,

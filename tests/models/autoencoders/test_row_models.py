@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models import memory
-from tvdiff_pyg.models.autoencoders import CDAE, CODIGEM, MODELS, DiffRec, GiffCF, MultiVAE
+from tvdiff_pyg.models.autoencoders import CDAE, CODIGEM, DiffRec, GiffCF, MultiVAE
 from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.settings import DataSize, resolve_config
 
@@ -187,7 +187,7 @@ def test_giffcf_loss_and_reverse_chain(x, low_pass_weight):
     assert_same(scores(model, x), z)
 
 
-@pytest.mark.parametrize("model_class", MODELS.values())
+@pytest.mark.parametrize("model_class", [CDAE, MultiVAE, CODIGEM, DiffRec, GiffCF])
 def test_a_step_moves_every_weight(x, model_class):
     model = build(model_class, x, weight_decay=0, learning_rate=0.01)
     before = [weight.clone() for weight in model.parameters()]
@@ -195,7 +195,7 @@ def test_a_step_moves_every_weight(x, model_class):
     assert not any(map(torch.equal, before, model.parameters()))
 
 
-@pytest.mark.parametrize("model_class", MODELS.values())
+@pytest.mark.parametrize("model_class", [CDAE, MultiVAE, CODIGEM, DiffRec, GiffCF])
 def test_weights_that_would_not_fit_are_refused_before_they_are_made(x, model_class):
     settings = model_class.settings_class(hidden=10**9 if model_class is CODIGEM else 10**12)
     with pytest.raises(TrainingError, match="Lower hidden"):

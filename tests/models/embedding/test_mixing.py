@@ -5,8 +5,8 @@ import torch
 from torch.nn.functional import normalize, softplus
 from torch.testing import assert_close
 
-from tvdiff_pyg.models.embedding.mixgcf import hardest, mix
-from tvdiff_pyg.models.embedding.sgcl import symmetric_contrast
+from tvdiff_pyg.models.embedding.mixgcf.model import hardest, mix
+from tvdiff_pyg.models.embedding.sgcl.model import symmetric_contrast
 
 
 def dense_mix(layers, pairs, candidates, weight):

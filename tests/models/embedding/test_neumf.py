@@ -3,7 +3,7 @@ import torch
 from torch.nn.functional import logsigmoid
 from torch.testing import assert_close
 
-from tvdiff_pyg.models.embedding import neumf
+from tvdiff_pyg.models.embedding.neumf import model as neumf
 
 
 def randomized(model):

@@ -7,7 +7,8 @@ from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models import memory
-from tvdiff_pyg.models.filters import BSPM, EASE, GFCF, ChebyCF, ItemKNN, LinkProp, ease
+from tvdiff_pyg.models.filters import BSPM, EASE, GFCF, ChebyCF, ItemKNN, LinkProp
+from tvdiff_pyg.models.filters.ease import model as ease
 from tvdiff_pyg.sparse import SparseMatrix, blocks
 from tvdiff_pyg.sparse.filters import plateau_coefficients
 

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.data import HeteroData
 
+from tvdiff_pyg.models.autoencoders.settings import RowSettings
 from tvdiff_pyg.models.base import InnerProductScorer, Model, shuffled_batches
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.stage import Stage
-from tvdiff_pyg.settings.autoencoders import RowSettings
 from tvdiff_pyg.sparse import SparseMatrix
 
 RowSettingsT = TypeVar("RowSettingsT", bound=RowSettings)

@@ -11,10 +11,10 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.models.base import InnerProductScorer, Model, RowReduction, Scorer, adam
 from tvdiff_pyg.models.embedding.propagation import normalized_adjacency
+from tvdiff_pyg.models.embedding.settings import EmbeddingSettings
 from tvdiff_pyg.models.embedding.triples import TripleSampler
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.stage import Stage
-from tvdiff_pyg.settings.embedding import EmbeddingSettings
 from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=EmbeddingSettings)

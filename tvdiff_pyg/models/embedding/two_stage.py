@@ -11,9 +11,9 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import adam
 from tvdiff_pyg.models.embedding.base import EmbeddingModel, in_batches
+from tvdiff_pyg.models.embedding.settings import TwoStageSettings
 from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.nn import NoiseSchedule, SparseMatrix, TimeEmbedding
-from tvdiff_pyg.settings.embedding import TwoStageSettings
 
 SettingsT = TypeVar("SettingsT", bound=TwoStageSettings)
 

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Model
+from tvdiff_pyg.models.filters.settings import SpectralSettings
 from tvdiff_pyg.models.memory import require_memory
-from tvdiff_pyg.settings.filters import SpectralSettings
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.sparse.filters import low_pass, truncated_svd
 

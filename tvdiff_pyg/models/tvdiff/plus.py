@@ -18,8 +18,10 @@ from tvdiff_pyg.models.base import (
     shuffled_batches,
 )
 from tvdiff_pyg.models.memory import require_memory
+from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.models.tvdiff.blend import Branch, blend, describe, filter_scores
+from tvdiff_pyg.models.tvdiff.settings import INFO, TVDiffSettings
 from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.nn import (
     AnisotropicDenoiser,
@@ -29,7 +31,6 @@ from tvdiff_pyg.nn import (
     SparseMatrix,
     project_noised,
 )
-from tvdiff_pyg.settings import TVDiffSettings
 from tvdiff_pyg.sparse.filters import truncated_svd
 from tvdiff_pyg.sparse.matrix import degree_power
 from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
@@ -46,6 +47,7 @@ _NEIGHBORS = 5
 _INITIAL_SVD_TOLERANCE = 0.05
 
 
+@register_model(INFO)
 class TVDiff(Model[TVDiffSettings]):
     """Chen et al., `Towards A Tri-View Diffusion Framework for Recommendation
     <https://arxiv.org/abs/2511.20122>`_, KDD 2026.

@@ -1,0 +1,70 @@
+"""What can be said of a model without loading torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tvdiff_pyg.settings.base import DataSize, GradientSettings, ModelSettings, unknown
+
+PRESETS = ("default", "paper")
+
+Presets = Mapping[str, Mapping[str, Any]]
+"""Values by preset, for the model and for training. A nested mapping adds one data set's own."""
+SearchSpace = Mapping[str, Any]
+"""By setting, a list of choices or a range, ``{"low": 1, "high": 9, "log": True}``.
+
+A range holds whole numbers if ``low`` is an ``int``.
+"""
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """A model's name, settings, presets and search space."""
+
+    name: str
+    title: str
+    paper: str
+    settings: type[ModelSettings]
+    serves_baskets: bool
+    """Whether it scores from a history alone, and so can serve a user it never saw."""
+    presets: Presets = field(default_factory=dict, hash=False)
+    preset_titles: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The titles of those presets that make it another model than its paper's."""
+    search_space: SearchSpace = field(default_factory=dict, hash=False)
+    """What ``tune`` searches."""
+    search_space_when: Mapping[str, SearchSpace] = field(default_factory=dict, hash=False)
+    """Spaces that replace it when a search starts from a given ``setting=value``."""
+
+    @property
+    def closed_form(self) -> bool:
+        return not issubclass(self.settings, GradientSettings)
+
+    @property
+    def preset_names(self) -> tuple[str, ...]:
+        """The presets that every model has, and then its own."""
+        return tuple(dict.fromkeys((*PRESETS, *self.presets)))
+
+    def title_for(self, preset: str) -> str:
+        """What a result of this preset is called."""
+        return self.preset_titles.get(preset, self.title)
+
+    def preset_values(
+        self, preset: str, source: str, size: DataSize | None = None
+    ) -> dict[str, Any]:
+        """A preset's values. Data with no ``default`` values of its own gets the size rule."""
+        if preset not in self.preset_names:
+            raise unknown("preset", preset, self.preset_names)
+        table = self.presets.get(preset, {})
+        shared = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
+        if isinstance(table.get(source), Mapping):
+            return shared | dict(table[source])
+        if preset == "default" and size is not None:
+            return shared | self.settings.for_size(size)
+        return shared
+
+    def search_space_for(self, hyperparameters: Mapping[str, Any]) -> SearchSpace:
+        """The space of a search that starts from these values."""
+        for name, value in hyperparameters.items():
+            if space := self.search_space_when.get(f"{name}={value}"):
+                return space
+        return self.search_space
