@@ -62,7 +62,7 @@ def epoch(number: int, score: float | None = None, **changes: Any) -> EpochFinis
 
 
 def write_run(path: Path, trained: int = 0, source: str = "demo", **values: Any) -> RunFolder:
-    """A run of ``trained`` epochs with no last word, and so a dead one until more is written."""
+    """A run of ``trained`` epochs with no final event, so it is dead until more is written."""
     folder = RunFolder(path)
     path.mkdir(parents=True)
     config = resolve_config(source, values, DataSize(_DATA.users, _DATA.items, _DATA.train_pairs))

@@ -33,13 +33,15 @@ def compare(
     reading: dict[str, Any],
 ) -> None:
     """Measure several models on one split of DATA: accuracy, time and memory."""
-    from tvdiff_pyg.experiments.design import comparison
-    from tvdiff_pyg.experiments.request import Request
+    from tvdiff_pyg.experiments.definitions import comparison
+    from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
 
     flags = {"preset": preset, "protocol": protocol, "epochs": epochs, "device": device}
     settings = gather_settings(None, assignments, **flags, **reading)
-    request = Request(data, settings, configs or (), seeds, out, budget, jobs, keep_weights)
-    reports = experiment.fill([comparison(models)], request, show=not as_json)
+    request = ExperimentRequest(
+        data, settings, configs or (), seeds, out, budget, jobs, keep_weights
+    )
+    reports = experiment.run_and_show([comparison(models)], request, show=not as_json)
     if as_json:
         print_json(reports[0].model_dump(mode="json"))
     experiment.exit_if_any_failed(reports)

@@ -9,9 +9,9 @@ import typer
 from tvdiff_pyg.cli.console import note, out, plain, simple_table
 
 if TYPE_CHECKING:
-    from tvdiff_pyg.experiments.design import Experiment
-    from tvdiff_pyg.experiments.report import Report
-    from tvdiff_pyg.experiments.request import Request
+    from tvdiff_pyg.experiments.definitions import Experiment
+    from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
+    from tvdiff_pyg.experiments.reports.report import Report
 
 Seeds = Annotated[int, typer.Option(min=1, help="How many seeds each model is trained with.")]
 Protocol = Annotated[
@@ -49,17 +49,19 @@ KeepWeights = Annotated[
 ]
 
 
-def fill(experiments: Sequence["Experiment"], request: "Request", show: bool) -> list["Report"]:
-    """Conduct the experiments, and with ``show`` print their tables."""
-    from tvdiff_pyg.experiments.processes import warm_up
+def run_and_show(
+    experiments: Sequence["Experiment"], request: "ExperimentRequest", show: bool
+) -> list["Report"]:
+    """Run the experiments, and with ``show`` print their tables."""
+    from tvdiff_pyg.experiments.jobs.pool import start_forkserver
 
     request.check([row for experiment in experiments for row in experiment.rows])
     if request.budget != 0:
-        warm_up()
+        start_forkserver()
 
-    from tvdiff_pyg.experiments.conduct import conduct
+    from tvdiff_pyg.experiments.runner import run_experiments
 
-    reports = conduct(experiments, request, note)
+    reports = run_experiments(experiments, request, note)
     for experiment, report in zip(experiments, reports, strict=True):
         if show:
             _show(report, experiment.columns)
@@ -72,10 +74,10 @@ def exit_if_any_failed(reports: Sequence["Report"]) -> None:
 
 
 def _show(report: "Report", columns: Sequence[str]) -> None:
-    from tvdiff_pyg.experiments.tables import tables_of
+    from tvdiff_pyg.experiments.reports.tables import make_tables
 
     out.print(f"\n{report.title} on {plain(report.data)}\n", style="bold", soft_wrap=True)
-    for headings, rows, words, best in tables_of(report, columns):
+    for headings, rows, words, best in make_tables(report, columns):
         if words == len(headings):
             for claim, verdict, evidence in rows:
                 out.print(f"{claim}: {verdict}\n    {evidence}", soft_wrap=True)

@@ -28,7 +28,7 @@ def plot(
 ) -> None:
     """Draw runs' curves, and each user's original against reconstructed energy and entropy."""
     require_extra("matplotlib", "plot")
-    from tvdiff_pyg.experiments.curves import plot_runs
+    from tvdiff_pyg.experiments.plots.curves import plot_runs
 
     folder = out or (runs[0] if len(runs) == 1 else Path()) / "plots"
     for path in plot_runs(runs, folder, file_format, k, device or "auto", note):

@@ -36,8 +36,8 @@ def reproduce(
     reading: dict[str, Any],
 ) -> None:
     """Run the paper's experiments, with its figures beside the measured ones."""
-    from tvdiff_pyg.experiments.design import choose_experiments
-    from tvdiff_pyg.experiments.request import Request
+    from tvdiff_pyg.experiments.definitions import choose_experiments
+    from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
 
     chosen = choose_experiments(names or ["all"])
     if not names:
@@ -50,10 +50,10 @@ def reproduce(
 
     flags = {"preset": preset, "protocol": protocol, "epochs": epochs, "device": device}
     settings = gather_settings(None, assignments, **flags, **reading)
-    request = Request(
+    request = ExperimentRequest(
         data, settings, configs or (), seeds, out, budget, jobs, keep_weights, {"tvdiff": "paper"}
     )
-    reports = experiment.fill(chosen, request, show=not as_json)
+    reports = experiment.run_and_show(chosen, request, show=not as_json)
     if as_json:
         print_json({report.name: report.model_dump(mode="json") for report in reports})
     return experiment.exit_if_any_failed(reports)

@@ -15,33 +15,35 @@ import tempfile
 from pathlib import Path
 
 from tvdiff_pyg.tui.app import Dashboard
-from tvdiff_pyg.tui.canvas import DOT_BITS
-from tvdiff_pyg.tui.catalog import Catalog
-from tvdiff_pyg.tui.launch import PROGRAM
+from tvdiff_pyg.tui.charts.canvas import DOT_BITS
+from tvdiff_pyg.tui.state.run_list import RunList
+from tvdiff_pyg.tui.state.train_process import PROGRAM
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "dashboard.svg"
 SIZE = (160, 48)
 CELL_WIDTH, CELL_HEIGHT, ASCENT = 12.2, 24.4, 18.5  # as Rich lays its pictures out
 
 
-async def photograph(path: Path) -> str:
+async def take_screenshot(path: Path) -> str:
     """The dashboard as SVG, on the newest finished TV-Diff run, or else on the newest run."""
-    catalog = Catalog(path)
-    catalog.scan()
-    if not catalog.runs:
+    run_list = RunList(path)
+    run_list.scan()
+    if not run_list.runs:
         raise SystemExit(f"There are no runs in {path}.")
-    if failed := [run.name for run in catalog.runs if run.reason]:
+    if failed := [run.name for run in run_list.runs if run.reason]:
         raise SystemExit(f"Leave out {', '.join(failed)}: a failure's reason may show a path.")
-    first = next((run for run in catalog.runs if run.result and run.result.model == "tvdiff"), None)
-    app = Dashboard(catalog, first)
+    first = next(
+        (run for run in run_list.runs if run.result and run.result.model == "tvdiff"), None
+    )
+    app = Dashboard(run_list, first)
     async with app.run_test(size=SIZE) as pilot:
-        while app.board.summary.run is None:
+        while app.main_screen.summary.run is None:
             await pilot.pause()
         await pilot.pause()
         return app.export_screenshot(title="tvdiff-pyg dashboard", simplify=True)
 
 
-def font_proof(svg: str) -> str:
+def make_font_independent(svg: str) -> str:
     """Place each word by itself and draw Braille as dots: viewers' fonts differ in their widths."""
 
     def pieces(match: re.Match[str]) -> str:
@@ -74,10 +76,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         if arguments.path is None:
             train = [*PROGRAM, "train", "lastfm", "--protocol", "paper"]
-            subprocess.run([*train, "--out", Path(folder, "lastfm-tvdiff")], check=True)
-        picture = asyncio.run(photograph(arguments.path or Path(folder)))
+            subprocess.run([*train, "--out", Path(folder, "lastfm-tvdiff")], check_request=True)
+        picture = asyncio.run(take_screenshot(arguments.path or Path(folder)))
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    arguments.output.write_text(font_proof(picture), encoding="utf-8")
+    arguments.output.write_text(make_font_independent(picture), encoding="utf-8")
     print(arguments.output)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from tvdiff_pyg.errors import RunError, SettingsError
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.tui.app import Dashboard
-from tvdiff_pyg.tui.catalog import Catalog
-from tvdiff_pyg.tui.draft import check
-from tvdiff_pyg.tui.launch import Request
+from tvdiff_pyg.tui.state.form import check_request
+from tvdiff_pyg.tui.state.run_list import RunList
+from tvdiff_pyg.tui.state.train_process import TrainRequest
 
 DEFAULT_ROOT = Path("runs")
 
@@ -20,18 +20,18 @@ def watch(path: Path = DEFAULT_ROOT, light: bool = False) -> None:
     if path.is_file():
         raise RunError(f"{path} is a file. Give a run folder, or a folder of runs.")
     _require_terminal()
-    _open(Dashboard(Catalog(path), light=light))
+    _open(Dashboard(RunList(path), light=light))
 
 
 def train_in_dashboard(source: str, values: dict[str, Any], out: Path | None) -> None:
     """Start a run in a process of its own, and open the dashboard on it."""
-    request = Request(source, values)
-    check(request)
+    request = TrainRequest(source, values)
+    check_request(request)
     if out and RunFolder(out).exists():
         raise RunError(f"{out} already holds a run. Resume it, or give another --out.")
     _require_terminal()
-    catalog = Catalog(out or DEFAULT_ROOT)
-    _open(Dashboard(catalog, catalog.start(request, out)))
+    run_list = RunList(out or DEFAULT_ROOT)
+    _open(Dashboard(run_list, run_list.start(request, out)))
 
 
 def _require_terminal() -> None:

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tvdiff_pyg.experiments import conduct
+from tvdiff_pyg.experiments import runner
 
 
 @pytest.fixture(scope="session")
@@ -18,4 +18,4 @@ def shop(tmp_path_factory):
 @pytest.fixture
 def no_matplotlib(monkeypatch):
     """Tables must work without it, and are much quicker so."""
-    monkeypatch.setattr(conduct, "find_spec", lambda name: None)
+    monkeypatch.setattr(runner, "find_spec", lambda name: None)

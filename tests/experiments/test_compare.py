@@ -7,11 +7,11 @@ import time
 
 import pytest
 
-from tvdiff_pyg.experiments import processes
-from tvdiff_pyg.experiments.conduct import conduct
-from tvdiff_pyg.experiments.design import comparison
-from tvdiff_pyg.experiments.jobs import load_per_user
-from tvdiff_pyg.experiments.request import Request
+from tvdiff_pyg.experiments.definitions import comparison
+from tvdiff_pyg.experiments.jobs import pool
+from tvdiff_pyg.experiments.jobs.job import load_per_user
+from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
+from tvdiff_pyg.experiments.runner import run_experiments
 from tvdiff_pyg.runs import RunFolder
 
 TINY = ("--epochs", 2, "--set", "hidden=8", "--device", "cpu")
@@ -103,8 +103,8 @@ def test_a_killed_job_loses_no_other(shop, tmp_path, no_matplotlib):
             (child,) = multiprocessing.active_children()
             child.kill()
 
-    request = Request(str(shop), ENDLESS, out=tmp_path)
-    (report,) = conduct([comparison("bpr-mf,popularity")], request, kill_the_first)
+    request = ExperimentRequest(str(shop), ENDLESS, out=tmp_path)
+    (report,) = run_experiments([comparison("bpr-mf,popularity")], request, kill_the_first)
     assert "died" in report.missing[0].reason
     assert report.best == "Popularity"
 
@@ -121,10 +121,10 @@ def test_a_budget_stops_cleanly_and_a_rerun_continues(shop, tmp_path, monkeypatc
             return []
 
         clock = []
-        monkeypatch.setattr(processes, "wait", wait_then_run_out)
-        monkeypatch.setattr(processes, "monotonic", lambda: (clock or [0]).pop())
-        request = Request(str(shop), ENDLESS, out=tmp_path, budget=1)
-        return conduct([comparison("bpr-mf,popularity")], request, print)[0]
+        monkeypatch.setattr(pool, "wait", wait_then_run_out)
+        monkeypatch.setattr(pool, "monotonic", lambda: (clock or [0]).pop())
+        request = ExperimentRequest(str(shop), ENDLESS, out=tmp_path, budget=1)
+        return run_experiments([comparison("bpr-mf,popularity")], request, print)[0]
 
     report = run_until(folder.last_file.exists)
     assert [job.state for job in report.missing] == ["unfinished", "not run"]

@@ -1,7 +1,7 @@
 import pytest
 
-from tvdiff_pyg.experiments.design import paper_experiments
-from tvdiff_pyg.experiments.request import Request
+from tvdiff_pyg.experiments.definitions import paper_experiments
+from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
 from tvdiff_pyg.settings import BENCHMARKS, MODELS, DataSize
 
 EXPERIMENTS = paper_experiments()
@@ -11,7 +11,7 @@ TINY |= dict.fromkeys(("item_power", "peer_power", "target_power"), 0.5)
 
 
 def jobs(name, data):
-    request = Request(data, presets={"tvdiff": "paper"})
+    request = ExperimentRequest(data, presets={"tvdiff": "paper"})
     request.check(EXPERIMENTS[name].rows)
     return [request.jobs(row, DataSize(900, 900, 9000))[0] for row in EXPERIMENTS[name].rows]
 

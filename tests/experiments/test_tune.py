@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tvdiff_pyg.experiments import tuning
-from tvdiff_pyg.experiments.design import comparison, read_table
+from tvdiff_pyg.experiments.definitions import comparison, read_toml
 from tvdiff_pyg.runs import EpochFinished
 from tvdiff_pyg.settings import MODELS, resolve_config
 from tvdiff_pyg.training.protocol import Selection
@@ -12,12 +12,12 @@ from tvdiff_pyg.training.protocol import Selection
 TINY = ("--epochs", 2, "--set", "hidden=8", "--device", "cpu")
 
 
-@pytest.mark.parametrize("key", sorted({*MODELS, *read_table("spaces.toml")}))
+@pytest.mark.parametrize("key", sorted({*MODELS, *read_toml("spaces.toml")}))
 def test_every_model_has_a_space_whose_values_are_all_valid(key):
     (row,) = comparison(key).rows
     model, start = row.model, {"model": row.model, "preset": "paper", **row.settings}
     space = tuning.search_space(resolve_config("demo", start))
-    assert list(space) == list(read_table("spaces.toml")[key])
+    assert list(space) == list(read_toml("spaces.toml")[key])
     assert bool(space) == bool(MODELS[model].settings.model_fields)
     for name, distribution in space.items():
         for value in getattr(distribution, "choices", None) or (

@@ -6,27 +6,27 @@ from contextlib import asynccontextmanager, suppress
 import psutil
 import pytest
 
-from tvdiff_pyg.tui import board
 from tvdiff_pyg.tui.app import Dashboard
-from tvdiff_pyg.tui.catalog import Catalog
+from tvdiff_pyg.tui.screens import main
+from tvdiff_pyg.tui.state.run_list import RunList
 
 
 class User:
     """Presses keys, and reads the screen."""
 
     def __init__(self, pilot):
-        self.pilot, self.app, self.board = pilot, pilot.app, pilot.app.board
+        self.pilot, self.app, self.main_screen = pilot, pilot.app, pilot.app.main_screen
 
     @property
     def run(self):
-        return self.board.table.selected
+        return self.main_screen.table.selected
 
     @property
     def screen(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
-    def figure(self, name):
-        return self.board.query_one(f"#{name}").figure
+    def chart(self, name):
+        return self.main_screen.query_one(f"#{name}").data
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
@@ -53,14 +53,14 @@ def root(tmp_path):
 
 @pytest.fixture
 def dashboard(root, monkeypatch):
-    monkeypatch.setattr(board, "POLL_SECONDS", 0.25)
-    monkeypatch.setattr(board, "SCAN_SECONDS", 0.25)
+    monkeypatch.setattr(main, "POLL_SECONDS", 0.25)
+    monkeypatch.setattr(main, "SCAN_SECONDS", 0.25)
 
     gc.freeze()  # With torch loaded, each full collection would cost as much as a key press.
 
     @asynccontextmanager
     async def opened(size=(80, 24), path=root):
-        app = Dashboard(Catalog(path))
+        app = Dashboard(RunList(path))
         async with app.run_test(size=size) as pilot:
             yield User(pilot)
 

@@ -1,1 +1,1 @@
-"""Comparing, tuning and reproducing."""
+"""Comparing models, tuning their settings and reproducing the paper's experiments."""

@@ -19,10 +19,10 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, Jou
 from optuna.trial import FrozenTrial, TrialState
 
 from tvdiff_pyg.errors import DataError, RunError, SettingsError, TrainingError
-from tvdiff_pyg.experiments.design import read_table
-from tvdiff_pyg.experiments.jobs import deciding_settings
-from tvdiff_pyg.experiments.processes import Tell
-from tvdiff_pyg.experiments.request import default_folder
+from tvdiff_pyg.experiments.definitions import read_toml
+from tvdiff_pyg.experiments.jobs.job import result_settings
+from tvdiff_pyg.experiments.jobs.pool import Log
+from tvdiff_pyg.experiments.jobs.request import default_folder
 from tvdiff_pyg.hardware import explaining_memory_errors
 from tvdiff_pyg.runs import EpochFinished, Event
 from tvdiff_pyg.runs.atomic import write_text
@@ -39,7 +39,7 @@ _UNPRUNED_TRIALS = 3
 _UNPRUNED_EPOCHS = 10
 
 
-class Tuned(Record):
+class TuningResult(Record):
     """The outcome of a search. Scores are NDCG@20 on validation pairs."""
 
     model: str
@@ -65,7 +65,7 @@ def search_space(config: RunConfig) -> dict[str, BaseDistribution]:
             return CategoricalDistribution(entry)
         return (IntDistribution if isinstance(entry["low"], int) else FloatDistribution)(**entry)
 
-    spaces = read_table("spaces.toml")
+    spaces = read_toml("spaces.toml")
     special = (f"{config.model}:{name}={value}" for name, value in config.hyperparameters.items())
     space = spaces[next((key for key in special if key in spaces), config.model)]
     return {name: distribution(entry) for name, entry in space.items()}
@@ -77,8 +77,8 @@ def tune(
     trials: int,
     budget: float | None,
     out: Path | None,
-    tell: Tell,
-) -> Tuned:
+    log: Log,
+) -> TuningResult:
     """Search until there are ``trials`` trials or ``budget`` minutes are spent.
 
     Args:
@@ -86,14 +86,14 @@ def tune(
         out: The settings file to write. The trials are kept beside it, and a rerun adds to them.
     """
     deadline = time.monotonic() + (math.inf if budget is None else 60 * budget)
-    draft = resolve_config(source, values)
-    if draft.training.protocol != "validation":
+    config = resolve_config(source, values)
+    if config.training.protocol != "validation":
         raise SettingsError("tune never chooses on test pairs: leave out protocol.")
-    file = out or default_folder(source) / f"tuned-{draft.model}.toml"
+    file = out or default_folder(source) / f"tuned-{config.model}.toml"
     plan = make_plan(source, {**values, "refit": True})  # So pairs are held back under any split.
     space = {name: d for name, d in search_space(plan.config).items() if name not in values}
     if not space:
-        raise SettingsError(f"{draft.model} has no setting left to search.")
+        raise SettingsError(f"{config.model} has no setting left to search.")
     if plan.data.validation.nnz == 0:
         raise DataError("There are too few pairs to hold any back for validation.")
     search = _Search(plan, _open_study(file, plan, space), space, deadline)
@@ -102,9 +102,9 @@ def tune(
         try:
             outcome = search.run_trial()
         except _OutOfTime:
-            tell(f"The budget is spent, with {trials - number + 1} of {trials} trials not run.")
+            log(f"The budget is spent, with {trials - number + 1} of {trials} trials not run.")
             break
-        tell(f"Trial {number}/{trials} {outcome}")
+        log(f"Trial {number}/{trials} {outcome}")
         search.save_best(file)
     return search.outcome(file)
 
@@ -117,7 +117,7 @@ class _Search:
     deadline: float
 
     def ended(self) -> list[FrozenTrial]:
-        """The trials that reached a verdict. One that was interrupted is left running."""
+        """The completed, pruned and failed trials. An interrupted one stays marked as running."""
         return [trial for trial in self.study.trials if trial.state.is_finished()]
 
     def run_trial(self) -> str:
@@ -128,10 +128,10 @@ class _Search:
         if is_preset:
             # The sampler learns from those of the preset's values that lie inside the space.
             own = base.hyperparameters
-            space = {name: d for name, d in space.items() if _holds(d, own[name])}
+            space = {name: d for name, d in space.items() if _contains(d, own[name])}
             self.study.enqueue_trial({name: own[name] for name in space})
         trial = self.study.ask(space)
-        what = "the preset" if is_preset else _spelled(trial.params)
+        what = "the preset" if is_preset else _format_params(trial.params)
         try:
             score = self._score(trial, resolve_config(base.source, base.flat() | trial.params))
         except optuna.TrialPruned:
@@ -179,7 +179,7 @@ class _Search:
         write_text(file, "\n".join(lines) + "\n")
         return settings
 
-    def outcome(self, file: Path) -> Tuned:
+    def outcome(self, file: Path) -> TuningResult:
         settings, ended = self.save_best(file), self.ended()
         if settings is None:
             raise TrainingError(
@@ -187,7 +187,7 @@ class _Search:
                 "--budget or more --trials, or fewer --epochs."
             )
         states = [trial.state for trial in ended]
-        return Tuned(
+        return TuningResult(
             model=self.plan.config.model,
             config=str(file),
             settings={name: settings[name] for name in self.space},
@@ -217,7 +217,7 @@ def _open_study(file: Path, plan: Plan, space: Mapping[str, BaseDistribution]) -
     basis = {
         "data": plan.data.summary(plan.dropped).fingerprint,
         "search space": repr(space),
-        **deciding_settings(plan.config),
+        **result_settings(plan.config),
     }
     before = study.user_attrs.get("basis", basis)
     has_results = any(trial.state.is_finished() for trial in study.trials)
@@ -233,13 +233,13 @@ def _open_study(file: Path, plan: Plan, space: Mapping[str, BaseDistribution]) -
     return study
 
 
-def _holds(distribution: BaseDistribution, value: Any) -> bool:
+def _contains(distribution: BaseDistribution, value: Any) -> bool:
     if isinstance(distribution, IntDistribution | FloatDistribution):
         return isinstance(value, int | float) and distribution.low <= value <= distribution.high
     return isinstance(distribution, CategoricalDistribution) and value in distribution.choices
 
 
-def _spelled(values: Mapping[str, Any]) -> str:
+def _format_params(values: Mapping[str, Any]) -> str:
     return " ".join(f"{k}={v:.3g}" if type(v) is float else f"{k}={v}" for k, v in values.items())
 
 

@@ -1,0 +1,95 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from matplotlib.figure import Figure
+
+from tvdiff_pyg.experiments.definitions import Experiment, Variant
+from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
+from tvdiff_pyg.experiments.runner import run_experiments
+from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.storage.trained import TrainedRun
+from tvdiff_pyg.training import train
+
+ODD_NAME = r"_$x^$ [b]"
+
+
+@pytest.fixture(scope="module")
+def runs(shop, tmp_path_factory):
+    root = tmp_path_factory.mktemp("runs")
+    train(
+        shop,
+        {"hidden": 8, "epochs": 3, "preset": "paper", "temperature": 100, "device": "cpu"},
+        root / "tvdiff",
+    )
+    train(shop, {"model": "ease", "protocol": "paper", "device": "cpu"}, root / ODD_NAME)
+    return root
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures by file name. They are not rendered, which takes most of the time."""
+    figures = {}
+    monkeypatch.setattr(Figure, "savefig", lambda self, path: figures.update({path.stem: self}))
+    return figures
+
+
+def test_the_curves_are_the_logged_epochs(cli, runs, drawn):
+    cli("plot", runs / "tvdiff", "-k", 10, "--device", "cpu")
+    epochs = [event for event in RunFolder(runs / "tvdiff").log.read() if event.type == "epoch"]
+    (recall,), (plane,) = drawn["recall"].axes, drawn["plane"].axes
+    curve, best, _ = recall.lines
+    assert list(curve.get_ydata()) == [epoch.metrics["recall@10"] for epoch in epochs]
+    assert list(best.get_xdata()) == [epochs[-1].best_epoch]
+    assert recall.get_ylabel() == "Recall@10 (validation)"
+    path = [[epoch.thermodynamics.energy, epoch.thermodynamics.entropy] for epoch in epochs]
+    assert plane.lines[0].get_xydata().tolist() == path
+    (loss,) = drawn["loss"].axes
+    assert len(loss.lines) == len(epochs[0].losses)
+    assert (loss.get_yscale(), loss.yaxis.get_major_formatter()(0.1)) == ("log", "0.1")
+
+    users = TrainedRun.load(runs / "tvdiff", "cpu").thermodynamics()
+    original, reconstructed = drawn["users"].axes[0].collections[0].get_offsets().T
+    assert original.tolist() == users.data_energy.tolist()
+    assert reconstructed.tolist() == users.energy.tolist()
+
+
+def test_overlaid_runs_keep_their_names_and_say_their_split(cli, runs, tmp_path):
+    files = cli("plot", runs, "--format", "svg", "--out", tmp_path).stdout.splitlines()
+    assert {Path(file) for file in files} == set(tmp_path.glob("*.svg"))
+    picture = (tmp_path / "ndcg.svg").read_text("utf-8")
+    assert f"{ODD_NAME} (test)" in picture and "tvdiff (validation)" in picture
+    assert not any("mathdefault" in Path(file).read_text("utf-8") for file in files)
+
+
+def test_a_run_without_weights_still_has_curves(cli, runs, tmp_path, drawn):
+    run = shutil.copytree(runs / "tvdiff", tmp_path / "run")
+    RunFolder(run).best_file.unlink()
+    RunFolder(run).users_file.unlink()
+    assert "left out of the users' scatter" in cli("plot", run).stderr
+    assert "curves" in drawn and "users" not in drawn
+
+
+def test_bad_input_is_explained(cli, runs, tmp_path):
+    assert "not a run folder" in cli("plot", tmp_path, ok=False).stderr
+    assert "not at 7" in cli("plot", runs / "tvdiff", "-k", 7, ok=False).stderr
+
+
+def test_each_kind_of_experiment_draws_its_figures(shop, tmp_path, drawn):
+    published = {str(shop): {"ndcg@20": 0.25}}
+    rows = [Variant(label="a", model="ease"), Variant(label="b", model="bpr-mf", paper=published)]
+    kinds = ("dots", "sweep", "thermodynamics", "efficiency")
+    experiments = [
+        Experiment(name=k, title=k, plot=k, rows=rows, graph_entropy=True) for k in kinds
+    ]
+    report = run_experiments(
+        experiments, ExperimentRequest(str(shop), {"epochs": 2}, out=tmp_path), print
+    )[0]
+    ndcg = [row.figures["ndcg@20"].mean for row in report.rows]
+    measured, paper = drawn["dots"].axes[1].lines
+    assert (list(measured.get_xdata()), paper.get_xydata().tolist()) == (ndcg, [[0.25, 1]])
+    assert list(drawn["sweep"].axes[1].lines[0].get_ydata()) == ndcg
+    bars = drawn["thermodynamics"].axes[1].patches
+    assert [bar.get_height() for bar in bars] == list(report.row_entropy.values())
+    epoch_bars = drawn["efficiency"].axes[0].patches
+    assert epoch_bars[1].get_width() == report.rows[1].figures["epoch_seconds"].mean

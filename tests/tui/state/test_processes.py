@@ -1,0 +1,129 @@
+"""The dashboard against real training and lookup processes."""
+
+import time
+
+import psutil
+import pytest
+
+from benchmarks.made_up_runs import write_run
+from benchmarks.terminal import Terminal
+from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.tui import train_in_dashboard
+from tvdiff_pyg.tui.state.train_process import TrainRequest
+
+SLOW = 180  # A new process imports torch, perhaps on a busy machine.
+ENDLESS = {"epochs": 10**6, "patience": 10**6, "hidden": 8}
+
+
+@pytest.fixture
+def orders(tmp_path):
+    path = tmp_path / "orders.csv"
+    items = ["[/tmp/x]", "\x1b[31mred", *(f"i{number}" for number in range(28))]
+    rows = [f"u{user},{items[(user + step) % 30]}" for user in range(30) for step in range(12)]
+    path.write_text("\n".join(["user,item", *rows]))
+    return path
+
+
+def epochs_in(folder):
+    return [event.epoch for event in folder.log.read() if event.type == "epoch"]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + SLOW
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+async def test_start_watch_quit_reattach_stop_and_resume(root, dashboard, orders):
+    def points(user):
+        return sum(len(curve.y) for curve in user.chart("ndcg").curves)
+
+    write_run(root / "earlier", source=str(orders), **ENDLESS)
+    async with dashboard() as user:
+        await user.press("c", "enter")
+        await user.sees("starting")
+        await user.until(lambda: points(user) >= 2, SLOW)
+        await user.sees("running", "time left", "pairs/s", "memory")
+        folder, seen = user.run.folder, points(user)
+        await user.press("q")
+    assert folder.is_live()
+
+    async with dashboard() as user:
+        await user.until(lambda: points(user) > seen)
+        await user.press("s", "enter")
+        await user.sees("stopped", "Press r to resume")
+        assert not folder.is_live()
+        stopped_at = epochs_in(folder)[-1]
+        await user.press("r")
+        await user.until(lambda: points(user) > stopped_at + 1, SLOW)
+        user.run.child.process.kill()
+        await user.sees("dead", "without recording why")
+        (curve,) = user.chart("ndcg").curves
+        assert list(curve.epochs) == epochs_in(folder) == list(range(1, len(curve.y) + 1))
+
+
+def test_training_outlives_a_lost_link_and_the_dashboard_never_loads_torch(root, orders):
+    folder = RunFolder(root / "a")
+    options = [f"--{name}={value}" for name, value in ENDLESS.items()]
+    command = ["train", str(orders), "--dashboard", "--out", str(folder.path), *options]
+    try:
+        with Terminal("-X", "importtime", "-m", "tvdiff_pyg", *command) as terminal:
+            terminal.wait_for("time left", SLOW)
+            (trainer,) = psutil.Process(terminal.process.pid).children()
+            terminal.press("2")
+            terminal.wait_for("Meaning")
+        assert b" textual.app" in terminal.output
+        assert b" torch" not in terminal.output
+        seen = len(epochs_in(folder))
+        wait_until(lambda: len(epochs_in(folder)) > seen + 1)
+        assert trainer.is_running()
+    finally:
+        folder.request_stop()
+    wait_until(lambda: folder.status().state == "stopped")
+
+
+async def test_a_run_that_fails_before_it_has_a_manifest_says_why(dashboard, orders):
+    async with dashboard() as user:
+        user.main_screen.start(TrainRequest(str(orders), {"hidden": "wide"}))
+        await user.sees("failed", "Bad setting hidden='wide'", seconds=SLOW)
+        await user.press("c")
+        await user.sees("Copy of orders-tvdiff", "Bad setting hidden='wide'")
+
+
+async def test_a_run_can_be_cancelled_while_it_loads(dashboard, orders):
+    async with dashboard() as user:
+        user.main_screen.start(TrainRequest(str(orders), ENDLESS))
+        user.run.stop()
+        await user.sees("stopped", "Cancelled")
+        assert user.run.child is None
+
+
+async def test_a_user_is_looked_up(root, dashboard, orders, cli):
+    cli("train", orders, "--model", "popularity", "--out", root / "a")
+    listed = cli("recommend", root / "a", "--user", "u0", "-k", "1", "--format", "csv")
+    best = listed.stdout.splitlines()[1].split(",")[2]
+    async with dashboard((160, 48)) as user:
+        await user.press("4", "u", "0", "enter")
+        await user.until(lambda: "Asking" not in user.screen, SLOW)
+        await user.sees("History of u0 · 12 items", "[/tmp/x]", r"\x1b[31mred")
+        recommendations = user.main_screen.query_one("#recommendations")
+        assert (recommendations.row_count, recommendations.get_row_at(0)[2].plain) == (18, best)
+        await user.press(*"[/who]", "enter")
+        await user.sees("'[/who]'")
+        alive = (p for p in psutil.Process().children() if p.status() != psutil.STATUS_ZOMBIE)
+        (child,) = [p for p in alive if "lookup" in p.cmdline()]
+    assert not child.is_running()
+
+
+def test_without_a_terminal_nothing_is_started(root, cli, monkeypatch):
+    monkeypatch.setattr("os.isatty", lambda _: False)
+    for command in (["dashboard"], ["train", "demo", "--dashboard", "--out"]):
+        assert "needs a terminal" in cli(*command, root, ok=False).stderr
+    assert not root.exists()
+
+
+def test_an_existing_run_is_not_trained_over(root):
+    with pytest.raises(RunError, match="already holds a run"):
+        train_in_dashboard("demo", {}, write_run(root / "a").path)

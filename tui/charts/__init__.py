@@ -1,0 +1,1 @@
+"""Line charts drawn as text: their data, their axes and their rendering."""

@@ -1,0 +1,146 @@
+"""Builds each chart's data from one run, or from several overlaid runs."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
+
+from tvdiff_pyg.runs import EpochFinished
+from tvdiff_pyg.settings import BENCHMARKS
+from tvdiff_pyg.tui import formatting
+from tvdiff_pyg.tui.charts.axis import drawable
+from tvdiff_pyg.tui.charts.data import ChartData, Curve, ReferenceLine
+from tvdiff_pyg.tui.state.run import WatchedRun
+
+CHART_TITLES = {
+    "recall": "Recall",
+    "ndcg": "NDCG",
+    "loss": "Loss",
+    "energy": "Energy",
+    "entropy": "Entropy",
+    "free_energy": "Free energy",
+    "plane": "Energy–entropy path",
+}
+Epochs = list[EpochFinished]
+
+
+def build_chart(chart: str, runs: Sequence[WatchedRun], k: int) -> ChartData:
+    """The data that ``chart``, a key of ``CHART_TITLES``, shows for these runs."""
+    if chart in ("recall", "ndcg"):
+        return _ranking(f"{chart}@{k}", runs)
+    return _loss(runs) if chart == "loss" else _thermodynamic(chart, runs)
+
+
+def cutoffs(runs: Sequence[WatchedRun]) -> list[int]:
+    """The values of K that the runs were measured at."""
+    stages = (epochs for run in runs for epochs in run.history.training_stages().values())
+    return sorted({int(key.partition("@")[2]) for epochs in stages for key in epochs[-1].metrics})
+
+
+def _ranking(key: str, runs: Sequence[WatchedRun]) -> ChartData:
+    found = list(_stages(runs, lambda epoch: key in epoch.metrics))
+    closed_form = list(_closed_form_scores(key, runs))
+    splits = {str(epochs[-1].split) for _, _, epochs in found} | {s for _, s, _ in closed_form}
+
+    def named(label: str, split: str | None) -> str:
+        return f"{label} ({split})" if len(splits) > 1 else label
+
+    curves = [
+        Curve(
+            named(label, epochs[-1].split),
+            colour,
+            _numbers(epochs),
+            [epoch.metrics.get(key, math.nan) for epoch in epochs],
+            best_epoch=epochs[-1].best_epoch,
+        )
+        for label, colour, epochs in found
+    ]
+    references = [ReferenceLine(named(name, split), value) for name, split, value in closed_form]
+    return ChartData(
+        formatting.metric_name(key),
+        " and ".join(sorted(splits, reverse=True)),
+        curves,
+        references + _published(key, runs),
+        if_empty="Nothing is held out" if any(run.last_epoch for run in runs) else "No points yet",
+    )
+
+
+def _closed_form_scores(key: str, runs: Sequence[WatchedRun]) -> Iterator[tuple[str, str, float]]:
+    for run in runs:
+        if run.result and not run.history.stages:
+            split = "test" if run.result.protocol == "paper" else "validation"
+            if drawable((scores := getattr(run.result, split)).get(key, math.nan)):
+                yield run.name, split, scores[key]
+
+
+def _published(key: str, runs: Sequence[WatchedRun]) -> list[ReferenceLine]:
+    """The paper's figure, which compares only with a run under the paper's protocol."""
+    configs = (run.config for run in runs if run.config)
+    sources = {config.source for config in configs if config.training.protocol == "paper"}
+    return [
+        ReferenceLine("paper" if len(runs) == 1 else f"paper, {name} (test)", benchmark.paper[key])
+        for name, benchmark in BENCHMARKS.items()
+        if name in sources and key in benchmark.paper
+    ]
+
+
+def _loss(runs: Sequence[WatchedRun]) -> ChartData:
+    terms = [(*stage, "loss") for stage in _stages(runs, lambda epoch: "loss" in epoch.losses)]
+    if len(runs) == 1 and terms:
+        *earlier, (label, _, last, _) = terms
+        rows = [(name, epochs, "loss") for name, _, epochs, _ in earlier]
+        rows.append((label or "total", last, "loss"))
+        rows += [(term, last, term) for term in last[-1].losses if term != "loss"]
+        rows += [
+            ("refit" if not earlier else f"refit {stage}", epochs, "loss")
+            for (phase, stage), epochs in runs[0].history.stages.items()
+            if phase == "refit"
+        ]
+        terms = [(name, colour, epochs, term) for colour, (name, epochs, term) in enumerate(rows)]
+    curves = [
+        Curve(label, colour, _numbers(epochs), [e.losses.get(term, math.nan) for e in epochs])
+        for label, colour, epochs, term in terms
+    ]
+    return ChartData(CHART_TITLES["loss"], "training", curves)
+
+
+def _thermodynamic(chart: str, runs: Sequence[WatchedRun]) -> ChartData:
+    def values(epochs: Epochs, name: str) -> list[float]:
+        read = attrgetter(name)
+        return [read(e.thermodynamics) if e.thermodynamics else math.nan for e in epochs]
+
+    plane = chart == "plane"
+    curves = [
+        Curve(
+            label,
+            colour,
+            _numbers(epochs),
+            y=values(epochs, "entropy" if plane else chart),
+            x=values(epochs, "energy") if plane else None,
+            best_epoch=epochs[-1].best_epoch if plane else None,
+        )
+        for label, colour, epochs in _stages(runs, lambda e: e.thermodynamics is not None)
+    ]
+    x_name = "x energy · y entropy" if plane else "epoch"
+    return ChartData(
+        CHART_TITLES[chart], "training", curves, x_name=x_name, if_empty="Not measured"
+    )
+
+
+def _stages(
+    runs: Sequence[WatchedRun], wanted: Callable[[EpochFinished], bool]
+) -> Iterator[tuple[str, int, Epochs]]:
+    """A label, a colour and the epochs: of each stage of one run, or of each run's last stage."""
+    for number, run in enumerate(runs):
+        stages = list(run.history.training_stages().items())
+        for colour, (stage, epochs) in enumerate(stages if len(runs) == 1 else stages[-1:]):
+            if not wanted(epochs[-1]):
+                continue
+            if len(runs) > 1:
+                yield run.name, number, epochs
+            else:
+                yield stage if len(stages) > 1 else "", colour, epochs
+
+
+def _numbers(epochs: Epochs) -> Sequence[int]:
+    unbroken = range(epochs[0].epoch, epochs[-1].epoch + 1)
+    return unbroken if len(unbroken) == len(epochs) else [epoch.epoch for epoch in epochs]

@@ -1,0 +1,1 @@
+"""The dashboard's screens: the main one, the form, the dialogs and the command palette."""

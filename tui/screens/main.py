@@ -1,0 +1,231 @@
+"""The main screen: the list of runs, a summary of the selected one, and the tabs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+from textual.geometry import Size
+from textual.screen import Screen
+from textual.widgets import ContentSwitcher, Footer, Tab, Tabs
+
+from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.settings.benchmarks import DEMO
+from tvdiff_pyg.text import plain
+from tvdiff_pyg.tui.screens.dialogs import ConfirmScreen, HelpScreen, RaiseCapScreen
+from tvdiff_pyg.tui.screens.run_form import RunFormScreen
+from tvdiff_pyg.tui.state.form import request_for
+from tvdiff_pyg.tui.state.run import WatchedRun
+from tvdiff_pyg.tui.state.run_list import RunList
+from tvdiff_pyg.tui.state.train_process import TrainRequest
+from tvdiff_pyg.tui.widgets.curves_tab import Chart, CurvesTab
+from tvdiff_pyg.tui.widgets.log_tab import LogTab
+from tvdiff_pyg.tui.widgets.lookup_tab import LookupTab
+from tvdiff_pyg.tui.widgets.run_summary import RunSummary
+from tvdiff_pyg.tui.widgets.run_tab import RunTab
+from tvdiff_pyg.tui.widgets.run_table import RunTable
+from tvdiff_pyg.tui.widgets.settings_tab import SettingsTab
+from tvdiff_pyg.tui.widgets.welcome import Welcome
+
+POLL_SECONDS = 1.0
+SCAN_SECONDS = 2.0
+_FIRST_ROWS = 12
+TABS: dict[str, type[RunTab]] = {
+    "curves": CurvesTab,
+    "settings": SettingsTab,
+    "log": LogTab,
+    "lookup": LookupTab,
+}
+
+
+class MainScreen(Screen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "new", "New", tooltip="Start a new run"),
+        Binding("c", "copy", "Copy", tooltip="Start a copy of this run, with changes"),
+        Binding("s", "stop", "Stop", tooltip="Stop this run, so that it can be resumed"),
+        Binding("r", "resume", "Resume", tooltip="Go on training this run"),
+        Binding(
+            "f", "toggle_maximize", "Full", tooltip="Fill the screen with this panel, or go back"
+        ),
+        Binding("k", "cutoff", "Change K", show=False, tooltip="In Recall@K and NDCG@K"),
+        Binding("question_mark", "help", "Help", tooltip="List the keys"),
+        Binding("t", "app.toggle_dark", "Theme", show=False, tooltip="Dark or light"),
+        Binding("q", "app.quit", "Quit", tooltip="Training goes on"),
+        Binding("escape", "back", show=False),
+        *(Binding(str(n), f"tab('{name}')", show=False) for n, name in enumerate(TABS, 1)),
+    ]
+
+    def __init__(self, run_list: RunList, first: WatchedRun | None) -> None:
+        super().__init__()
+        self.run_list = run_list
+        self.table, self.summary, self.charts = RunTable(), RunSummary(), CurvesTab(id="curves")
+        self.table.selected = first
+        self._tab: RunTab = self.charts
+        self._offered: list[bool] = []
+
+    def compose(self) -> ComposeResult:
+        self._fit(self.app.size)
+        yield Welcome(self.run_list.path)
+        yield Container(self.table, self.summary, id="top")
+        tabs = Tabs(
+            *(
+                Tab(Content.assemble((f"{number} ", "$accent"), name.title()), id=f"tab-{name}")
+                for number, name in enumerate(TABS, 1)
+            )
+        )
+        tabs.can_focus = False
+        yield tabs
+        yield ContentSwitcher(self.charts, initial="curves")
+        yield Footer()
+
+    def on_mount(self) -> None:
+        # Only the runs in view are read now, so that the first frame is drawn quickly.
+        self.run_list.scan(newest=_FIRST_ROWS)
+        self._list_runs()
+        self.action_back()
+        self.call_after_refresh(self.rescan)
+        self.set_interval(POLL_SECONDS, self.poll)
+        self.set_interval(SCAN_SECONDS, self.rescan)
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._fit(event.size)
+
+    def _fit(self, size: Size) -> None:
+        # Textual's own breakpoints apply only after a first layout, which would be thrown away.
+        self.update_classes({"-wide": size.width >= 130, "-tall": size.height >= 36})
+
+    def rescan(self) -> None:
+        self.run_list.scan()
+        self.redraw()
+
+    def poll(self) -> None:
+        """Refresh only the active runs, which is cheap enough not to slow training down."""
+        self.run_list.refresh_active()
+        self._list_runs()
+        if self.table.selected:
+            self.summary.show(self.table.selected)
+
+    @on(RunTable.Changed)
+    def redraw(self) -> None:
+        self._list_runs()
+        if run := self.table.selected:
+            self.summary.show(run)
+            self._tab.show(run, self.table.shown)
+
+    def _list_runs(self) -> None:
+        self.table.show(self.run_list.runs)
+        if self.has_class("-empty") == bool(self.table.runs):
+            self.toggle_class("-empty")
+            self.action_back()
+        offered = [self.check_action(action, ()) for action in ("copy", "stop", "resume")]
+        if offered != self._offered:  # Rebuilding the footer lays the whole screen out again.
+            self._offered = offered
+            self.refresh_bindings()
+
+    def start(self, request: TrainRequest | None) -> None:
+        if request:
+            with self._notifying_errors():
+                self.table.select(self.run_list.start(request))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        run = self.table.selected
+        if run is None:
+            return action not in ("copy", "stop", "resume", "toggle_maximize", "cutoff", "tab")
+        if action == "stop":
+            return run.active
+        if action == "resume":
+            return bool(run.manifest) and not run.active and (not run.result or run.reached_cap)
+        return True
+
+    def action_demo(self) -> None:
+        self.start(TrainRequest(DEMO))
+
+    def action_new(self) -> None:
+        run = self.table.selected
+        source = request_for(run).source if run else DEMO
+        self.app.push_screen(RunFormScreen("New run", TrainRequest(source)), self.start)
+
+    def action_copy(self) -> None:
+        if run := self.table.selected:
+            form = RunFormScreen(f"Copy of {plain(run.name)}", request_for(run))
+            self.app.push_screen(form, self.start)
+
+    def action_stop(self) -> None:
+        if not (run := self.table.selected):
+            return
+
+        def stop(confirmed: bool | None) -> None:
+            if confirmed:
+                with self._notifying_errors():
+                    run.stop()
+
+        question = f"Stop {plain(run.name)}? It can be resumed from its last checkpoint."
+        self.app.push_screen(ConfirmScreen("Stop", question), stop)
+
+    def action_resume(self) -> None:
+        if not (run := self.table.selected):
+            return
+
+        def resume(epochs: int | None) -> None:
+            if epochs or not run.result:
+                with self._notifying_errors():
+                    run.resume(epochs)
+
+        if run.result and run.config:
+            self.app.push_screen(
+                RaiseCapScreen(run.config.training.epochs, run.result.refitted), resume
+            )
+        else:
+            resume(None)
+
+    def action_toggle_maximize(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif self.focused:
+            self.maximize(self.focused, container=False)
+        self.refresh_bindings()
+
+    async def action_chart(self, name: str) -> None:
+        await self.action_tab("curves")
+        if not self.charts.has_class("-empty"):
+            self.maximize(self.query_one(f"#{name}", Chart).focus(), container=False)
+
+    def action_cutoff(self) -> None:
+        self.charts.next_cutoff()
+
+    def action_help(self) -> None:
+        self.app.push_screen(HelpScreen())
+
+    def action_back(self) -> None:
+        self.set_focus(self.table if self.table.runs else self.query("Welcome Button").first())
+
+    async def action_tab(self, name: str) -> None:
+        self.minimize()
+        switcher = self.query_one(ContentSwitcher)
+        if not switcher.query(f"#{name}"):  # A tab is built when it is first wanted.
+            await switcher.add_content(TABS[name](id=name))
+        switcher.current, self._tab = name, switcher.get_child_by_id(name, RunTab)
+        with self.prevent(Tabs.TabActivated):
+            self.query_one(Tabs).active = f"tab-{name}"
+        self.redraw()
+        self._tab.take_focus()
+
+    @on(Tabs.TabActivated)
+    async def follow_click(self, event: Tabs.TabActivated) -> None:
+        name = str(event.tab.id).removeprefix("tab-")
+        if name != self._tab.id:
+            await self.action_tab(name)
+
+    @contextmanager
+    def _notifying_errors(self) -> Iterator[None]:
+        """Show a failed action on a run as a notification, and then refresh the runs."""
+        try:
+            yield
+        except RunError as error:
+            self.notify(plain(str(error)), severity="error", markup=False)
+        self.rescan()

@@ -1,0 +1,155 @@
+"""The run form's fields, values and validation, all derived from the settings classes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.settings import (
+    BENCHMARKS,
+    MODELS,
+    PRESETS,
+    DataSettings,
+    DataSize,
+    TrainingSettings,
+    resolve_config,
+)
+from tvdiff_pyg.settings.base import Settings
+from tvdiff_pyg.settings.benchmarks import DEMO
+from tvdiff_pyg.tui.state.run import WatchedRun
+from tvdiff_pyg.tui.state.train_process import TrainRequest, as_text
+
+BUILT_IN = (DEMO, *BENCHMARKS)
+UNSET = "unset"
+"""What is typed to take away a value that the preset gives to an optional setting."""
+
+_DATA_SECTION = "Data"
+# A preset's value depends on the data if it differs between these two.
+_SMALL, _LARGE = DataSize(100, 100, 1_000), DataSize(10**7, 10**6, 10**9)
+
+
+@dataclass(frozen=True)
+class Field:
+    """One setting, as the form needs it."""
+
+    name: str
+    section: str
+    help: str
+    choices: tuple[str, ...]
+    """Empty for a setting that is typed freely."""
+    optional: bool
+
+
+@lru_cache
+def fields_of(model: str) -> Sequence[Field]:
+    sections: dict[str, type[Settings]] = {"Training": TrainingSettings}
+    if model in MODELS:
+        sections[MODELS[model].title] = MODELS[model].settings
+    sections[_DATA_SECTION] = DataSettings
+    return [field for section, group in sections.items() for field in _fields(section, group)]
+
+
+def _fields(section: str, group: type[Settings]) -> Iterator[Field]:
+    for name, info in group.model_fields.items():
+        union = get_origin(info.annotation) in (Union, UnionType)
+        kinds = get_args(info.annotation) if union else (info.annotation,)
+        options = [_choices(kind) for kind in kinds if kind is not NoneType]
+        choices = tuple(as_text(choice) for option in options for choice in option)
+        optional, help_text = NoneType in kinds, " ".join((info.description or "").split())
+        choices = choices + (UNSET,) * optional if all(options) else ()
+        yield Field(name, section, help_text, choices, optional)
+
+
+def _choices(kind: Any) -> tuple[Any, ...]:
+    if kind is bool:
+        return True, False
+    return get_args(kind) if get_origin(kind) is Literal else ()
+
+
+class FormState:
+    """The text of each setting in the form. An empty one is left to the preset."""
+
+    def __init__(self, start_from: TrainRequest) -> None:
+        self.texts = {name: as_text(value) or UNSET for name, value in start_from.values.items()}
+        self.texts["data"] = start_from.source
+        for name, known in (("model", tuple(MODELS)), ("preset", PRESETS)):
+            if self.texts.get(name) not in known:
+                self.texts[name] = known[0]
+
+    @property
+    def fields(self) -> Sequence[Field]:
+        fields = fields_of(self.texts["model"])
+        if self.texts["data"] in BUILT_IN:  # Built-in data needs no reading options.
+            return [f for f in fields if f.section != _DATA_SECTION or f.name == "split_seed"]
+        return fields
+
+    @property
+    def presets(self) -> dict[str, str]:
+        """The preset's value of each setting, as text."""
+        return _preset_texts(self.texts["data"], self.texts["model"], self.texts["preset"])
+
+    def request(self) -> TrainRequest:
+        values = {name: self.texts[name] for name in ("model", "preset")}
+        for field in self.fields:
+            if text := self.texts.get(field.name):
+                values[field.name] = "" if field.optional and text == UNSET else text
+        return TrainRequest(os.path.expanduser(self.texts["data"]), values)  # noqa: PTH111
+
+    def error(self) -> str:
+        try:
+            check_request(self.request())
+        except SettingsError as error:
+            return str(error)
+        return ""
+
+
+@lru_cache
+def _preset_texts(source: str, model: str, preset: str) -> dict[str, str]:
+    small, large = (
+        resolve_config(source, {"model": model, "preset": preset}, size).flat()
+        for size in (_SMALL, _LARGE)
+    )
+    return {
+        name: (as_text(value) or UNSET) if value == large[name] else "by data size"
+        for name, value in small.items()
+    }
+
+
+def check_request(request: TrainRequest) -> None:
+    """Raise :class:`SettingsError` for what the ``train`` command would refuse at once."""
+    if not request.source:
+        raise SettingsError("Name the data: a file, demo, or a benchmark such as lastfm.")
+    if request.source not in BUILT_IN and not os.path.exists(request.source):  # noqa: PTH110
+        raise SettingsError(f"The data is neither a file nor one of {', '.join(BUILT_IN)}.")
+    resolve_config(request.source, request.values, _SMALL)
+
+
+def request_for(run: WatchedRun) -> TrainRequest:
+    """A request that trains this run again, holding only what differs from its preset."""
+    if run.config is None:
+        return run.request or TrainRequest()
+    config = run.config
+    named = {"model": config.model, "preset": config.preset}
+    preset: dict[str, Any] = {}
+    with suppress(SettingsError):  # a model that only a later release has
+        preset = resolve_config(config.source, named, run.size).flat()
+    changed = {name: value for name, value in config.flat().items() if value != preset.get(name)}
+    return TrainRequest(config.source, named | changed)
+
+
+def complete_source(typed: str) -> str | None:
+    """The first built-in data set, or else the first path, that begins with what was typed."""
+    for name in BUILT_IN:
+        if name.startswith(typed):
+            return name
+    folder, start = os.path.split(typed)
+    with suppress(OSError, RuntimeError, ValueError):
+        for path in sorted(Path(folder).expanduser().iterdir()):
+            if path.name.startswith(start) and path.name.isprintable():
+                return typed + path.name[len(start) :] + os.sep * path.is_dir()
+    return None

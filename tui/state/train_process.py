@@ -1,0 +1,92 @@
+"""Training processes, which are started apart from the dashboard so that they outlive it."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tvdiff_pyg.errors import RunError
+
+# -P keeps the user's own files, such as a random.py, from shadowing imports.
+PROGRAM = (sys.executable, "-P", "-m", "tvdiff_pyg")
+OUTPUT_NAME = "process.log"
+_FLAGS = ("model", "preset", "device")
+_OUTPUT_TAIL_BYTES = 8192
+
+
+@dataclass(frozen=True)
+class TrainRequest:
+    """A run to train: its data, and only the settings that depart from the preset."""
+
+    source: str = ""
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+    def options(self) -> list[str]:
+        """The settings as options of the ``train`` command."""
+        words = []
+        for name, value in self.values.items():
+            text = as_text(value)
+            words += [f"--{name}", text] if name in _FLAGS else ["--set", f"{name}={text}"]
+        return words
+
+
+def as_text(value: Any) -> str:
+    """A setting's value as it is typed on the command line."""
+    if value is None:
+        return ""
+    return json.dumps(value) if isinstance(value, bool) else str(value)
+
+
+class TrainProcess:
+    """A process that this dashboard started on a run folder."""
+
+    def __init__(self, folder: Path, arguments: list[str]) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / OUTPUT_NAME).open("wb") as output:
+                self.process = subprocess.Popen(
+                    [*PROGRAM, *arguments],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+                    start_new_session=True,  # out of reach of the terminal's hang-up and Ctrl-C
+                )
+        except OSError as error:
+            raise RunError(f"Cannot start a run in {folder}: {error.strerror}.") from None
+        self.cancelled = False
+
+    @classmethod
+    def train(cls, folder: Path, request: TrainRequest) -> "TrainProcess":
+        return cls(folder, ["train", f"--out={folder}", *request.options(), "--", request.source])
+
+    @classmethod
+    def resume(cls, folder: Path, epochs: int | None) -> "TrainProcess":
+        cap = ["--epochs", str(epochs)] if epochs else []
+        return cls(folder, ["resume", *cap, "--", str(folder)])
+
+    def cancel(self) -> None:
+        """End a process that has not yet taken up its run, and so has nothing to save."""
+        self.cancelled = True
+        self.process.terminate()
+
+
+def read_output(folder: Path) -> str:
+    """The end of what the run's last launched process printed."""
+    try:
+        with (folder / OUTPUT_NAME).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _OUTPUT_TAIL_BYTES))
+            return file.read().decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def final_error(folder: Path) -> str:
+    """The message that a launched process ended with, or the last line of its traceback."""
+    output = "\n" + read_output(folder)
+    _, found, message = output.rpartition("\nError: ")
+    return " ".join((message if found else output.rpartition("\n")[2]).split())

@@ -1,0 +1,138 @@
+"""Describes a run's state, progress, time left and results in words."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+from rich.text import Text
+
+from tvdiff_pyg.runs import EpochFinished, Note, Progress, Result
+from tvdiff_pyg.tui import formatting
+from tvdiff_pyg.tui.state.run import MAIN_METRIC, WatchedRun
+from tvdiff_pyg.tui.themes import Palette
+
+_RECENT_EPOCHS = 5
+
+
+def state_badge(run: WatchedRun, palette: Palette) -> Text:
+    """The state, with a symbol for those who cannot tell the colours apart."""
+    symbol, colour = {
+        "starting": ("◌", palette.good),
+        "running": ("▶", palette.good),
+        "stopping": ("◌", palette.warning),
+        "stopped": ("‖", palette.warning),
+        "finished": ("✓", palette.curve(0)),
+        "failed": ("✗", palette.bad),
+        "dead": ("?", palette.bad),
+    }[run.state]
+    return Text(f"{symbol} {run.state}", colour)
+
+
+def model_and_data(run: WatchedRun) -> str:
+    if run.config:
+        return f"{run.config.model} on {Path(run.config.source).name}"
+    return Path(run.request.source).name if run.request else ""
+
+
+def progress(run: WatchedRun) -> tuple[str, float] | None:
+    """A running stage's progress, in words and as a share of its cap on epochs."""
+    event = run.history.last_event
+    if run.state != "running" or not isinstance(event, Progress | EpochFinished):
+        return None
+    words = [word for word in (event.phase, event.stage) if word != "train"]
+    words.append(f"epoch {event.epoch}/{event.epochs}")
+    done: float = event.epoch
+    if isinstance(event, Progress):
+        words.append(f"· step {event.step}/{event.steps}")
+        done += event.step / max(event.steps, 1) - 1
+    return " ".join(words), done / max(event.epochs, 1)
+
+
+def headline(run: WatchedRun) -> str:
+    """What the run is doing, or how it ended and what can be done about it."""
+    if run.reason:
+        return run.reason
+    if run.result:
+        return _ending(run, run.result)
+    if run.state == "running":
+        event = run.history.last_event
+        return event.message if isinstance(event, Note) else "Working…"
+    return {
+        "starting": "Loading the data…",
+        "stopping": "Stopping after the current step…",
+        "stopped": "Press r to resume." if run.manifest else "Cancelled. Press c to try again.",
+        "dead": "The process ended without recording why. Press r to resume.",
+    }.get(run.state, "")
+
+
+def facts(run: WatchedRun) -> Iterator[tuple[str, str]]:
+    """Labelled values, the most useful first, since a small screen has room for few."""
+    stages = run.history.training_stages()
+    last = run.history.last_epoch
+    if run.result:
+        yield from _results(run.result)
+    elif last:
+        recent = run.history.stages[last.phase, last.stage][-_RECENT_EPOCHS:]
+        seconds = fmean(epoch.train_seconds + epoch.eval_seconds for epoch in recent)
+        if run.state == "running":
+            yield "time left", _time_left(run, last, seconds)
+        if last.patience_left is not None and run.config:
+            yield "patience", f"{last.patience_left} of {run.config.training.patience} left"
+        speed = last.pairs / max(fmean(epoch.train_seconds for epoch in recent), 1e-9)
+        yield "speed", f"{formatting.count(speed)} pairs/s, {formatting.duration(seconds)}/epoch"
+        yield "memory", _memory(last.memory_bytes, last.gpu_memory_bytes)
+    if stages and (best := _best([*stages.values()][-1])):
+        score = f"NDCG@20 {best.metrics[MAIN_METRIC]:.4f}"
+        yield "best", f"{score} on {best.split}, epoch {best.epoch}"
+    if run.manifest:
+        data = run.manifest.data
+        pairs = formatting.count(data.train_pairs)
+        yield "data", f"{data.users:,} users, {data.items:,} items, {pairs} pairs"
+
+
+def _ending(run: WatchedRun, result: Result) -> str:
+    if run.last_epoch is None:
+        ending = "Fitted in one step."
+    elif result.stopped_early:
+        ending = "Ran out of patience."
+    else:
+        ending = "Reached its cap (r raises it)."
+    if result.protocol == "paper":
+        return f"{ending} Chosen on test pairs."
+    return f"{ending} Refitted." if result.refitted and run.last_epoch else ending
+
+
+def _results(result: Result) -> Iterator[tuple[str, str]]:
+    for name, scores in (("test", result.test), ("popularity", result.popularity)):
+        keys = [key for key in ("recall@20", MAIN_METRIC) if key in scores]
+        if keys:
+            yield (
+                name,
+                ", ".join(f"{formatting.metric_name(key)} {scores[key]:.4f}" for key in keys),
+            )
+    yield "trained in", formatting.duration(result.train_seconds + result.refit_seconds)
+    yield "peak memory", _memory(result.peak_memory_bytes, result.peak_gpu_memory_bytes)
+
+
+def _time_left(run: WatchedRun, last: EpochFinished, epoch_seconds: float) -> str:
+    """From the time it takes if no epoch gains any more, to the time it takes to reach the cap."""
+    event = run.history.last_event
+    begun = event.step / max(event.steps, 1) if isinstance(event, Progress) else 0
+    least, most = (
+        formatting.duration(max(epochs - begun, 0) * epoch_seconds)
+        for epochs in (last.epochs_left, last.epochs - last.epoch)
+    )
+    span = least if least == most else f"{least} to {most}"
+    refit_follows = run.config and run.config.training.refit and last.phase == "train"
+    return f"{span}, then a refit" if refit_follows else span
+
+
+def _best(epochs: list[EpochFinished]) -> EpochFinished | None:
+    chosen = epochs[-1].best_epoch
+    return next(
+        (e for e in reversed(epochs) if e.epoch == chosen and MAIN_METRIC in e.metrics), None
+    )
+
+
+def _memory(main: int, gpu: int | None) -> str:
+    return formatting.memory(main) + ("" if gpu is None else f", GPU {formatting.memory(gpu)}")

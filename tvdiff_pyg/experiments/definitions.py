@@ -1,0 +1,99 @@
+"""Experiments as data: their rows, the columns to show, and the claims to test."""
+
+import tomllib
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.settings import MODELS, model_info
+from tvdiff_pyg.settings.base import unknown
+
+ACCURACY = ("recall@10", "ndcg@10", "recall@20", "ndcg@20")
+_COSTS = ("train_seconds", "test_seconds", "memory_mb", "gpu_memory_mb")
+
+
+class _Declared(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Variant(_Declared):
+    """A row of a table: a model, and the settings that set it apart."""
+
+    label: str
+    model: str = "tvdiff"
+    settings: dict[str, Any] = {}
+    paper: dict[str, dict[str, float]] = {}
+    """The published figures, by data set."""
+
+
+class Claim(_Declared):
+    """A claim of the paper, in a form that measurements can contradict."""
+
+    text: str
+    figure: Literal["ndcg@20", "energy", "entropy"] = "ndcg@20"
+    lower_higher: list[tuple[str, str]] = []
+    """Pairs of rows, of which the second should have the larger figure."""
+    rises: list[str] = []
+    """Rows whose figure should be larger after their last epoch than after their first."""
+    falls: list[str] = []
+
+
+class Experiment(_Declared):
+    """The rows to measure, and how to show and test the results."""
+
+    name: str
+    title: str
+    rows: list[Variant]
+    columns: tuple[str, ...] = (*ACCURACY, *_COSTS)
+    plot: Literal["dots", "sweep", "thermodynamics", "efficiency"] = "dots"
+    axis: str = ""
+    """The name of the setting that a sweep varies, which labels its x axis."""
+    graph_entropy: bool = False
+    """Whether to measure the entropy of the graph's own rows as well."""
+    claims: list[Claim] = []
+    notes: list[str] = []
+
+
+def paper_experiments() -> dict[str, Experiment]:
+    """The paper's experiments by name, each row with the figures that were published for it."""
+    declared, published = read_toml("paper.toml"), read_toml("published.toml")
+    for table in declared.values():
+        for row in table["rows"]:
+            row["paper"] = published[row["paper"]] if "paper" in row else {}
+    return {name: Experiment(name=name, **table) for name, table in declared.items()}
+
+
+def choose_experiments(names: Sequence[str]) -> list[Experiment]:
+    """The named experiments of the paper, or with ``all`` every one."""
+    experiments = paper_experiments()
+    for name in names:
+        if name not in (*experiments, "all"):
+            raise unknown("experiment", name, [*experiments, "all"])
+    return [experiments[name] for name in (experiments if "all" in names else dict.fromkeys(names))]
+
+
+def comparison(models: str) -> Experiment:
+    """A row for each of ``a,b,c``, or of ``all``. A row may carry settings: ``a:name=value``."""
+    entries = [entry.strip() for entry in models.split(",") if entry.strip()]
+    entries = [name for entry in entries for name in (MODELS if entry == "all" else [entry])]
+    if not entries:
+        raise SettingsError("Name at least one model, such as --models tvdiff,ease.")
+    rows = [_variant(entry) for entry in dict.fromkeys(entries)]
+    return Experiment(name="compare", title="Comparison", rows=rows)
+
+
+def read_toml(file: str) -> dict[str, Any]:
+    """One of this package's TOML files."""
+    return tomllib.loads((files(__package__) / file).read_text("utf-8"))
+
+
+def _variant(entry: str) -> Variant:
+    model, *assignments = entry.split(":")
+    if not all("=" in assignment for assignment in assignments):
+        raise SettingsError(f"Write a model's own settings as lightgcn:layers=2; got {entry!r}.")
+    label = model_info(model).title + (f" ({', '.join(assignments)})" if assignments else "")
+    settings = dict(assignment.split("=", 1) for assignment in assignments)
+    return Variant(label=label, model=model, settings=settings)

@@ -1,0 +1,1 @@
+"""Plots of runs and of experiments. These modules need matplotlib."""

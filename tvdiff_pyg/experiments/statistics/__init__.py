@@ -1,0 +1,1 @@
+"""The measurements of finished jobs, and the tests of significance on them."""
