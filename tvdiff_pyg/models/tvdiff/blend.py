@@ -11,6 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.models.base import BlendedScorer, InnerProductScorer, Scorer
 from tvdiff_pyg.sparse.filters import filter_rows, item_product, to_signal
 from tvdiff_pyg.sparse.matrix import SparseMatrix, degree_power
 from tvdiff_pyg.sparse.topk import largest
@@ -29,7 +30,21 @@ class Branch(NamedTuple):
     score: Callable[[SparseMatrix], Tensor]
 
 
-def describe(branches: Sequence[Branch]) -> str:
+def blended(vectors: InnerProductScorer, branches: Sequence[Branch]) -> Scorer:
+    """The denoiser's scorer, with each branch blended into it in turn."""
+    if not branches:
+        return vectors
+
+    def score(history: SparseMatrix, users: Tensor | None) -> Tensor:
+        scores = vectors(history, users)
+        for branch in branches:
+            scores = blend(scores, branch.score(history), branch.weight, history)
+        return scores
+
+    return BlendedScorer(score, vectors, _describe(branches))
+
+
+def _describe(branches: Sequence[Branch]) -> str:
     """What the denoiser's vectors lack."""
     share = 1 - math.prod(1 - branch.weight for branch in branches)
     titles = " and ".join(branch.title for branch in branches)

@@ -14,8 +14,8 @@ Auto = Literal["auto"]
 _MOST_NEIGHBOR_WORK = 5e10
 
 
-class TVDiffSettings(DiffusionSettings):
-    """``entropy=none`` switches View I off, ``graph=none`` View II, ``negatives=uniform`` III."""
+class PaperSettings(DiffusionSettings):
+    """The settings that the paper's model has."""
 
     hidden: int = Field(default=1000, ge=1)
     """The denoiser's width."""
@@ -24,8 +24,8 @@ class TVDiffSettings(DiffusionSettings):
     weight_decay: float = Field(default=0, ge=0)
     """An L2 penalty on all weights. The paper states 1e-4; its code has none."""
 
-    entropy: Literal["bce", "bpr", "nll", "softmax", "none"] = "bce"
-    """View I: the entropy term of the loss. softmax, on cosine scores, is not in the paper."""
+    entropy: Literal["bce", "bpr", "nll", "none"] = "bce"
+    """View I: the entropy term of the loss."""
     temperature: float = Field(default=10, ge=0)
     """View I: the weight of the entropy term against the energy term."""
     normalize_scores: bool = False
@@ -53,10 +53,25 @@ class TVDiffSettings(DiffusionSettings):
 
     noise_rank: int = Field(default=16, ge=1)
     """Noise rows drawn in a step, of which each user gets a random mix."""
-    inference_steps: PositiveInt | Auto | None = None
-    """Reverse steps taken when scoring. Unset, all of them; auto chooses on validation pairs."""
+    inference_steps: PositiveInt | None = None
+    """Reverse steps taken when scoring. Unset, all of them."""
     noisy_start: bool = False
     """Noise the history before the reverse chain, as the paper's Algorithm 2 does."""
+
+    @model_validator(mode="after")
+    def _chain_is_within_the_schedule(self) -> Self:
+        if isinstance(self.inference_steps, int) and self.inference_steps > self.steps:
+            raise ValueError(f"inference_steps={self.inference_steps} is above steps={self.steps}")
+        return self
+
+
+class TVDiffSettings(PaperSettings):
+    """``entropy=none`` switches View I off, ``graph=none`` View II, ``negatives=uniform`` III."""
+
+    entropy: Literal["bce", "bpr", "nll", "softmax", "none"] = "bce"  # type: ignore[assignment]
+    """View I: the entropy term of the loss. softmax, on cosine scores, is not in the paper."""
+    inference_steps: PositiveInt | Auto | None = None  # type: ignore[assignment]
+    """Reverse steps taken when scoring. Unset, all of them; auto chooses on validation pairs."""
 
     energy_weight: float = Field(default=1, ge=0)
     """Extension: the weight of the energy term."""
@@ -80,11 +95,9 @@ class TVDiffSettings(DiffusionSettings):
     """Extension: the share of the score that comes from each item's five nearest, or auto."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _has_a_loss(self) -> Self:
         if self.energy_weight == 0 and (self.entropy == "none" or self.temperature == 0):
             raise ValueError("energy_weight=0 with no entropy term leaves nothing to minimise")
-        if isinstance(self.inference_steps, int) and self.inference_steps > self.steps:
-            raise ValueError(f"inference_steps={self.inference_steps} is above steps={self.steps}")
         return self
 
     @classmethod

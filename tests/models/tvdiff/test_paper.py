@@ -10,10 +10,12 @@ from torch.testing import assert_close
 
 from benchmarks.dense import DenseTVDiff
 from tvdiff_pyg.models import TVDiff
+from tvdiff_pyg.models.tvdiff.paper import PaperTVDiff
+from tvdiff_pyg.models.tvdiff.settings import PaperSettings
 from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.settings import TVDiffSettings
 
-GOLDEN = json.loads((Path(__file__).parents[1] / "fixtures" / "golden.json").read_text())
+GOLDEN = json.loads((Path(__file__).parents[2] / "fixtures" / "golden.json").read_text())
 LOUD = {"hidden": 6, "time_dim": 4, "steps": 5, "noise_scale": 0.5, "beta_max": 0.2, "dropout": 0}
 VARIANTS = [
     {},
@@ -72,6 +74,17 @@ def test_scores_losses_and_gradients_match_dense(shape, variant, random_rows, de
         (denoiser.time.linear.bias.grad, dense.a.grad),
     ]:
         assert_close(ours, theirs, rtol=0, atol=1e-3 * float(theirs.abs().max()))
+
+
+@pytest.mark.parametrize("variant", [{}, {"entropy": "bpr"}, {"noisy_start": True}], ids=str)
+def test_with_no_extension_it_is_the_papers_model_to_the_bit(variant, random_rows):
+    rows, outcomes = random_rows(23, 40), []
+    for model_class, settings in ((TVDiff, TVDiffSettings), (PaperTVDiff, PaperSettings)):
+        torch.manual_seed(3)
+        model = model_class(SparseMatrix.from_dense(rows), settings(**LOUD | variant))
+        (stage,) = model.stages()
+        outcomes.append((stage.step(stage.batches()[0])["loss"], scores_of(model.eval(), rows)))
+    assert_close(*outcomes, rtol=0, atol=0)
 
 
 def golden_model(**settings):

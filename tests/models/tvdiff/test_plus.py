@@ -5,6 +5,7 @@ import torch
 from torch.nn.functional import normalize
 from torch.testing import assert_close
 
+from tvdiff_pyg.evaluation.thermodynamics import user_thermodynamics
 from tvdiff_pyg.models import BlendedScorer, InnerProductScorer, TVDiff
 from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.nn import SparseMatrix
@@ -67,6 +68,14 @@ def test_weighted_cosine_scores_match_a_dense_chain(rows, normalized):
 
     expected = model.schedule.reverse(predict, rows) * power(rows.sum(0), 0.1)
     assert_close(scores_of(model), expected, atol=1e-3, rtol=1e-3)
+
+
+def test_softmax_scores_are_read_as_logits(rows):
+    assert build(rows).distribution == "clamp"
+    model = build(rows, entropy="softmax", inference_steps=1)
+    measured = user_thermodynamics(model, model.scorer(), model.graph, torch.arange(len(rows)))
+    expected = torch.distributions.Categorical(logits=scores_of(model)).entropy()
+    assert_close(measured.entropy, expected.cpu(), atol=1e-4, rtol=0)
 
 
 def test_the_filter_is_blended_at_the_denoisers_spread(rows, normalized):
