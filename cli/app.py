@@ -7,7 +7,7 @@ from typer.core import TyperGroup
 
 from tvdiff_pyg import __version__
 from tvdiff_pyg.cli.compare import compare
-from tvdiff_pyg.cli.console import note, out
+from tvdiff_pyg.cli.console import escape_what_cannot_be_encoded, note, out
 from tvdiff_pyg.cli.dashboard import dashboard
 from tvdiff_pyg.cli.datasets import datasets
 from tvdiff_pyg.cli.evaluate import evaluate
@@ -17,6 +17,7 @@ from tvdiff_pyg.cli.inspect import inspect
 from tvdiff_pyg.cli.lookup import lookup
 from tvdiff_pyg.cli.models import models
 from tvdiff_pyg.cli.plot import plot
+from tvdiff_pyg.cli.plugins import Plugins, naming_plugins, with_plugins
 from tvdiff_pyg.cli.recommend import recommend
 from tvdiff_pyg.cli.reproduce import reproduce
 from tvdiff_pyg.cli.resume import resume
@@ -28,6 +29,10 @@ from tvdiff_pyg.options import spelling_flags
 
 
 class _Commands(TyperGroup):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        escape_what_cannot_be_encoded()
+        return super().main(*args, **kwargs)
+
     def invoke(self, ctx: Any) -> Any:
         try:
             with spelling_flags():
@@ -50,12 +55,15 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
+    plugins: Plugins = None,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Train, compare and serve recommenders. Start with: tvdiff-pyg train demo"""
+    context.with_resource(naming_plugins(plugins))
 
 
 _PANELS: dict[str, tuple[Any, ...]] = {
@@ -67,5 +75,5 @@ _PANELS: dict[str, tuple[Any, ...]] = {
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+        app.command(rich_help_panel=_panel)(with_plugins(_command))
 app.command(hidden=True)(lookup)

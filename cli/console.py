@@ -1,6 +1,8 @@
 """Results go to stdout and notes to stderr. Neither reads users' text as markup."""
 
+import io
 import json
+import sys
 from typing import Any
 
 from rich import box
@@ -9,10 +11,24 @@ from rich.table import Table
 
 from tvdiff_pyg.text import plain
 
-__all__ = ["err", "note", "out", "plain", "print_json", "simple_table"]
+__all__ = [
+    "err",
+    "escape_what_cannot_be_encoded",
+    "note",
+    "out",
+    "plain",
+    "print_json",
+    "simple_table",
+]
 
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def escape_what_cannot_be_encoded() -> None:
+    """Print a character that stdout's encoding lacks as an escape, as Python does on stderr."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def print_json(content: Any) -> None:

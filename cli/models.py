@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from tvdiff_pyg.cli.console import out, print_json, simple_table
+from tvdiff_pyg.cli.console import note, out, print_json, simple_table
 from tvdiff_pyg.cli.options import Json
 from tvdiff_pyg.settings import MODELS, ModelInfo, TrainingSettings, model_info
 from tvdiff_pyg.settings.base import Settings
+from tvdiff_pyg.settings.plugins import load_all_plugins
 
 
 def models(
@@ -15,11 +16,14 @@ def models(
     as_json: Json = False,
 ) -> None:
     """List the models with their papers and settings."""
+    if name is None:
+        for failure in load_all_plugins():
+            note(failure, style="yellow")
     chosen = [model_info(name)] if name else list(MODELS.values())
     if as_json:
         print_json({info.name: _describe(info) for info in chosen})
     elif name:
-        out.print(f"{chosen[0].title}: {chosen[0].paper}\n")
+        out.print(": ".join(filter(None, (chosen[0].title, chosen[0].paper))) + "\n")
         _print_settings("Model setting", chosen[0].settings)
         _print_settings("Training setting", TrainingSettings)
         out.print("A preset may replace these defaults. Change any with --set name=value.")
@@ -27,7 +31,8 @@ def models(
         table = simple_table("Name", "Baskets", "Paper, and settings")
         table.columns[0].no_wrap = True
         for info in chosen:
-            about = f"{info.paper}\n{', '.join(info.settings.model_fields)}\n".replace("\n\n", "\n")
+            lines = (info.paper, ", ".join(info.settings.model_fields))
+            about = "".join(f"{line}\n" for line in lines if line)
             table.add_row(info.name, "yes" if info.serves_baskets else "no", about)
         out.print(table)
         out.print("`tvdiff-pyg models NAME` explains a model's settings.")

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from tvdiff_pyg.errors import SettingsError
@@ -10,6 +13,7 @@ from tvdiff_pyg.settings import (
     TrainingSettings,
     resolve_config,
 )
+from tvdiff_pyg.settings.checks import check_info
 
 
 @pytest.mark.parametrize(
@@ -83,3 +87,32 @@ def test_given_values_beat_the_preset_and_empty_text_unsets():
 def test_cdaes_penalty_shrinks_with_the_users(users, penalty):
     config = resolve_config("x.csv", {"model": "cdae"}, DataSize(users, 1000, 50_000))
     assert config.model_settings().weight_decay == pytest.approx(penalty)
+
+
+def test_the_default_preset_of_tvdiff_has_a_title_of_its_own():
+    titles = [resolve_config("demo", {"preset": preset}).title for preset in PRESETS]
+    assert titles == ["TV-Diff+", "TV-Diff"]
+    assert resolve_config("demo", {"model": "ease"}).title == "EASE"
+    assert resolve_config("demo").model_copy(update={"model": "absent"}).title == "absent"
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_built_in_model_passes_the_checks_on_outside_ones(model):
+    check_info(MODELS[model])
+    assert bool(MODELS[model].search_space) == bool(MODELS[model].settings.model_fields)
+
+
+def test_an_ease_run_from_before_its_precision_setting_loads():
+    config = resolve_config("demo", {"model": "ease"})
+    old = config.model_copy(update={"hyperparameters": {"ridge": 80.0}})
+    assert old.model_settings() == config.model_settings()
+
+
+def test_every_models_settings_load_without_torch():
+    program = (
+        "import sys; from tvdiff_pyg.models.tvdiff.settings import TVDiffSettings as own;"
+        "from tvdiff_pyg.settings import *; [resolve_config('demo', {'model': m}) for m in MODELS];"
+        "print(own is TVDiffSettings, 'torch' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["True", "False"]

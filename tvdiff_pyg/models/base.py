@@ -11,6 +11,7 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.settings import ModelSettings
+from tvdiff_pyg.settings.info import Presets, SearchSpace
 from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
@@ -62,6 +63,18 @@ class Model(nn.Module, Generic[SettingsT]):
     """
 
     settings_class: ClassVar[type[ModelSettings]] = ModelSettings
+
+    # What register_model reads. A built-in model has these in the ModelInfo beside its settings.
+    title: ClassVar[str] = ""
+    """What tables call it. By default, its registered name."""
+    paper: ClassVar[str] = ""
+    serves_baskets: ClassVar[bool] = True
+    """Whether it scores from a history alone, and so can serve a user it never saw."""
+    presets: ClassVar[Presets] = {}
+    """Values by preset, such as ``{"default": {"epochs": 50, "lastfm": {"hidden": 256}}}``."""
+    search_space: ClassVar[SearchSpace] = {}
+    """What ``tune`` searches, such as ``{"hidden": [32, 64], "layers": {"low": 1, "high": 4}}``."""
+
     row_reduction: ClassVar[RowReduction] = None
     """Whether every stage's batch is a tensor of rows, and its loss their mean or their sum.
 

@@ -3,23 +3,96 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.models.base import Model
-from tvdiff_pyg.settings.info import ModelInfo
-from tvdiff_pyg.settings.models import model_table
+from tvdiff_pyg.settings import ModelInfo, ModelSettings, model_info
+from tvdiff_pyg.settings.checks import check_info
+from tvdiff_pyg.settings.models import built_in_models, model_table
+from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS, file_of
 
 ModelClassT = TypeVar("ModelClassT", bound=type[Model[Any]])
 
-MODELS: dict[str, type[Model[Any]]] = {}
+
+class _Classes(dict[str, type[Model[Any]]]):
+    def __missing__(self, name: str) -> type[Model[Any]]:
+        model_info(name)  # It loads the plugins, or says why the name is unknown.
+        if name not in self:
+            raise KeyError(name)
+        return self[name]
 
 
-def register_model(info: ModelInfo) -> Callable[[ModelClassT], ModelClassT]:
-    """A class decorator that enters a model in the tables."""
+MODELS: dict[str, type[Model[Any]]] = _Classes()
+
+
+def register_model(name: str | ModelInfo) -> Callable[[ModelClassT], ModelClassT]:
+    """A class decorator that offers a :class:`Model` to every command, and to ``Recommender``.
+
+    The class needs only :meth:`~Model.scorer`. Its ``settings_class``, ``presets`` and
+    ``search_space`` come with it::
+
+        @register_model("mine")
+        class Mine(Model):
+            def scorer(self): ...
+
+    Args:
+        name: What ``--model`` calls it. A built-in model gives its whole :class:`ModelInfo`
+            instead, which it keeps in a module that loads no torch.
+
+    Raises:
+        SettingsError: The name belongs to another model, or the class describes itself wrongly.
+    """
+    if not isinstance(name, str | ModelInfo):
+        raise SettingsError('register_model takes a name, as in @register_model("mine").')
 
     def register(model: ModelClassT) -> ModelClassT:
+        _check_class(model)
+        info = name if isinstance(name, ModelInfo) else _info_from_class(name, model)
+        if info is not built_in_models().get(info.name):
+            check_info(info)
+            _require_free(info.name, model)
+            OUTSIDE_MODELS[info.name] = model
         model_table()[info.name], MODELS[info.name] = info, model
-        for name in model_table():  # Both tables keep one order, whatever was imported first.
-            if name in MODELS:
-                MODELS[name] = MODELS.pop(name)
+        for known in model_table():  # Both tables keep one order, whatever was imported first.
+            if known in MODELS:
+                MODELS[known] = MODELS.pop(known)
         return model
 
     return register
+
+
+def _check_class(model: Any) -> None:
+    if not (isinstance(model, type) and issubclass(model, Model)):
+        raise SettingsError(f"{model!r} is not a subclass of tvdiff_pyg.models.Model.")
+    if model.scorer is Model.scorer:
+        raise SettingsError(f"{model.__name__} has no scorer(), which every model needs.")
+    settings = model.settings_class
+    if not (isinstance(settings, type) and issubclass(settings, ModelSettings)):
+        raise SettingsError(
+            f"{model.__name__}'s settings_class is not a subclass of "
+            "tvdiff_pyg.settings.ModelSettings."
+        )
+
+
+def _info_from_class(name: str, model: type[Model[Any]]) -> ModelInfo:
+    return ModelInfo(
+        name=name,
+        title=model.title or name,
+        paper=model.paper,
+        settings=model.settings_class,
+        serves_baskets=model.serves_baskets,
+        presets=model.presets,
+        search_space=model.search_space,
+        has_stages=model.stages is not Model.stages,
+    )
+
+
+def _require_free(name: str, model: type) -> None:
+    """A class may replace itself, as when a notebook's cell is run again."""
+    owner = OUTSIDE_MODELS.get(name, model)
+    if name in built_in_models() or _place(owner) != _place(model):
+        taker = "a built-in model" if name in built_in_models() else _place(owner)
+        raise SettingsError(f"The model name {name!r} is taken by {taker}. Choose another.")
+
+
+def _place(model: type) -> str:
+    return f"{model.__qualname__} in {file_of(model.__module__) or model.__module__}"

@@ -34,10 +34,14 @@ class ModelInfo:
     """What ``tune`` searches."""
     search_space_when: Mapping[str, SearchSpace] = field(default_factory=dict, hash=False)
     """Spaces that replace it when a search starts from a given ``setting=value``."""
+    has_stages: bool | None = None
+    """Whether it is trained in epochs. Unset, it is if its settings are ``GradientSettings``."""
 
     @property
     def closed_form(self) -> bool:
-        return not issubclass(self.settings, GradientSettings)
+        if self.has_stages is None:
+            return not issubclass(self.settings, GradientSettings)
+        return not self.has_stages
 
     @property
     def preset_names(self) -> tuple[str, ...]:

@@ -5,8 +5,11 @@ from functools import cache
 from importlib import import_module
 from importlib.resources import files
 
+from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.options import option, spells_flags
 from tvdiff_pyg.settings.base import unknown
 from tvdiff_pyg.settings.info import ModelInfo
+from tvdiff_pyg.settings.plugins import load_all_plugins
 
 
 @cache
@@ -18,15 +21,37 @@ def built_in_modules() -> dict[str, str]:
 
 
 @cache
-def model_table() -> dict[str, ModelInfo]:
-    """The built-in models, and after them those that have been registered."""
+def built_in_models() -> dict[str, ModelInfo]:
     folders = (module.rpartition(".")[0] for module in built_in_modules().values())
     infos: list[ModelInfo] = [import_module(f"{folder}.settings").INFO for folder in folders]
     return {info.name: info for info in infos}
 
 
+@cache
+def model_table() -> dict[str, ModelInfo]:
+    """The built-in models, and after them those that have been registered so far."""
+    return dict(built_in_models())
+
+
+class _UnknownModelError(SettingsError, KeyError):
+    """Also a KeyError, because the table of classes raises it."""
+
+    __str__ = SettingsError.__str__
+
+
 def model_info(name: str) -> ModelInfo:
-    """Look a model up by its command-line name."""
-    if name not in model_table():
-        raise unknown("model", name, model_table())
-    return model_table()[name]
+    """Look a model up by its command-line name.
+
+    Before a name is refused, every plugin is loaded. The name never decides what is imported.
+    """
+    table = model_table()
+    failures = [] if name in table else load_all_plugins()
+    if name not in table:
+        advice = (
+            f"give {option('plugin')} with the file or module that registers it"
+            if spells_flags()
+            else "first import the module that registers it"
+        )
+        sentences = (unknown("model", name, table), f"For an outside model, {advice}.", *failures)
+        raise _UnknownModelError(" ".join(map(str, sentences)))
+    return table[name]

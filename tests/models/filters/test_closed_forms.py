@@ -8,7 +8,6 @@ from torch.testing import assert_close
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models import memory
 from tvdiff_pyg.models.filters import BSPM, EASE, GFCF, ChebyCF, ItemKNN, LinkProp
-from tvdiff_pyg.models.filters.ease import model as ease
 from tvdiff_pyg.sparse import SparseMatrix, blocks
 from tvdiff_pyg.sparse.filters import plateau_coefficients
 
@@ -152,18 +151,31 @@ def test_linkprop_offers_only_the_powers_that_are_unset():
     assert (model.settings.peer_power, model.settings.target_power) == (0, 0.5)
 
 
-@pytest.mark.parametrize("free_bytes", [1e9, 0], ids=["float64", "float32"])
-def test_ease_is_a_ridge_regression_of_each_item_on_the_others(
-    graph, rows, free_bytes, monkeypatch
-):
-    monkeypatch.setattr(ease, "free_memory", lambda _: free_bytes)
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+def test_ease_is_a_ridge_regression_of_each_item_on_the_others(graph, rows, precision):
     items = graph.size(1)
     weights, identity = graph.new_zeros(items, items), torch.eye(items).to(graph)
     for item in range(items):
         others = graph * (1 - identity[item])
         gram = others.t() @ others + 3 * identity
         weights[:, item] = torch.linalg.solve(gram, others.t() @ graph[:, item])
-    assert_same(scores(EASE, graph, rows, ridge=3), rows @ weights)
+    assert_same(scores(EASE, graph, rows, ridge=3, precision=precision), rows @ weights)
+
+
+def test_eases_precision_does_not_follow_the_free_memory(graph, monkeypatch):
+    double, single = (build(EASE, graph, precision=p).inverse for p in ("float64", "float32"))
+    assert torch.equal(build(EASE, graph).inverse, double) and not torch.equal(single, double)
+
+    monkeypatch.setattr(memory, "free_memory", lambda _: 18 * 17**2)  # Room for float32 alone.
+    with pytest.raises(TrainingError, match="precision=float32"):
+        build(EASE, graph)
+    assert torch.equal(build(EASE, graph, precision="float32").inverse, single)
+
+
+@pytest.mark.parametrize(("side", "dtype"), [(16_384, torch.float64), (16_385, torch.float32)])
+def test_eases_automatic_precision_follows_the_smaller_side(side, dtype):
+    graph = SparseMatrix.from_edge_index(torch.zeros(2, 1, dtype=torch.long), (50_000, side))
+    assert EASE(graph).precision == dtype
 
 
 def test_ease_inverts_the_smaller_side(graph):

@@ -31,6 +31,7 @@ class EmbeddingModel(Model[SettingsT]):
     """
 
     distribution = "softmax"
+    serves_baskets = False
     row_reduction: ClassVar[RowReduction] = "mean"
 
     def __init__(self, data: HeteroData | SparseMatrix, settings: SettingsT | None = None) -> None:

@@ -7,13 +7,14 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.filters.ease.settings import INFO, EASESettings
-from tvdiff_pyg.models.memory import free_memory, require_memory
+from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.sparse.blocks import row_blocks
 from tvdiff_pyg.sparse.filters import to_signal
 
 _SQUARES = 3  # Dense matrices alive at once: a factor, the inverse and the solver's copy.
+_MOST_ROWS_IN_FLOAT64 = 16_384  # Those matrices then take 6.4 GB.
 
 
 @register_model(INFO)
@@ -41,6 +42,14 @@ class EASE(Model[EASESettings]):
         self.register_buffer("inverse", torch.empty(0, 0))
         self.register_buffer("diagonal", torch.empty(0))
 
+    @property
+    def precision(self) -> torch.dtype:
+        """What the inverse is computed in. It depends on the settings and the graph alone."""
+        is_small = min(self.num_users, self.num_items) <= _MOST_ROWS_IN_FLOAT64
+        automatic = torch.float64 if is_small else torch.float32
+        named = {"auto": automatic, "float64": torch.float64, "float32": torch.float32}
+        return named[self.settings.precision]
+
     def fit(self) -> None:
         # It comes back in column order. Being symmetric, its transpose is it in row order.
         inverse = torch.cholesky_inverse(self._factor()).t().contiguous()
@@ -55,17 +64,17 @@ class EASE(Model[EASESettings]):
         self.inverse = inverse.float()
 
     def _factor(self) -> Tensor:
-        """The Cholesky factor of the smaller Gram matrix plus the ridge, in float64 if it fits."""
+        """The Cholesky factor of the smaller Gram matrix plus the ridge."""
         matrix = self.graph if self._on_users else self.graph.t()
         side, ridge = matrix.shape[0], self.settings.ridge
-        needed = 4 * _SQUARES * side**2
+        dtype = self.precision
+        cheaper = "Set precision=float32 to halve that. " if dtype == torch.float64 else ""
         require_memory(
-            needed,
+            dtype.itemsize * _SQUARES * side**2,
             self.device,
             f"Inverting EASE's {side:,} x {side:,} matrix",
-            "Try chebycf, gf-cf or itemknn, which keep no dense square.",
+            f"{cheaper}Try chebycf, gf-cf or itemknn, which keep no dense square.",
         )
-        dtype = torch.float64 if 2 * needed < free_memory(self.device) else torch.float32
         gram = torch.empty(side, side, dtype=dtype, device=self.device)
         for rows, block in row_blocks(matrix):
             gram[:, rows] = matrix @ to_signal(block)

@@ -1,5 +1,7 @@
 """EASE's settings, presets and search space."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from tvdiff_pyg.settings.base import ModelSettings
@@ -11,6 +13,8 @@ class EASESettings(ModelSettings):
 
     ridge: float = Field(default=80, gt=0)
     """λ: the L2 penalty on the item weights."""
+    precision: Literal["auto", "float64", "float32"] = "auto"
+    """What the inverse is computed in. auto is float64 up to 16,384 rows, and float32 above."""
 
 
 INFO = ModelInfo(

@@ -1,0 +1,55 @@
+"""``--plugin``, which every command takes."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from tvdiff_pyg.settings.plugins import VARIABLE, load_plugin, named_plugins
+
+Plugins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--plugin",
+        metavar="FILE.py|MODULE",
+        help=f"Import outside models, as {VARIABLE} also does. Repeats.",
+    ),
+]
+
+
+@contextmanager
+def naming_plugins(plugins: Sequence[str] | None) -> Iterator[None]:
+    """Add to ``TVDIFF_PLUGINS``, which child processes inherit."""
+    before = os.environ.get(VARIABLE)
+    os.environ[VARIABLE] = os.pathsep.join([*named_plugins(), *(plugins or ())])
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[VARIABLE]
+        else:
+            os.environ[VARIABLE] = before
+
+
+def with_plugins(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flag, and load the plugins before it runs."""
+
+    @wraps(command)
+    def run(*, plugins: Plugins = None, **options: Any) -> None:
+        with naming_plugins(plugins):
+            # A plugin loads torch, so the dashboard leaves them to its child processes.
+            if command.__name__ != "dashboard" and not options.get("dashboard"):
+                for plugin in named_plugins():
+                    load_plugin(plugin)
+            command(**options)
+
+    signature = inspect.signature(command)
+    flag = inspect.Parameter("plugins", inspect.Parameter.KEYWORD_ONLY, default=None)
+    parameters = [*signature.parameters.values(), flag.replace(annotation=Plugins)]
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {**command.__annotations__, "plugins": Plugins}
+    return run
