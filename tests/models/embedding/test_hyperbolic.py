@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from tvdiff_pyg.models.embedding.hyperbolic import (
+from tvdiff_pyg.models.embedding.hdrm.hyperbolic import (
     RiemannianSGD,
     exp_map,
     log_map,

@@ -11,8 +11,8 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.models.base import InnerProductScorer, Model, RowReduction, Scorer, adam
 from tvdiff_pyg.models.embedding.propagation import normalized_adjacency
+from tvdiff_pyg.models.embedding.sampler import TripleSampler
 from tvdiff_pyg.models.embedding.settings import EmbeddingSettings
-from tvdiff_pyg.models.embedding.triples import TripleSampler
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.sparse import SparseMatrix
@@ -71,7 +71,9 @@ class EmbeddingModel(Model[SettingsT]):
 
     def scorer(self) -> Scorer:
         final = self.embeddings().detach()
-        return InnerProductScorer(lambda _, users: final[known(users)], final[self.num_users :])
+        return InnerProductScorer(
+            lambda _, users: final[require_users(users)], final[self.num_users :]
+        )
 
     @property
     def _table_width(self) -> int:
@@ -105,7 +107,7 @@ def gather(table: Tensor, nodes: Tensor) -> Tensor:
     return table.index_select(0, nodes.flatten()).view(*nodes.shape, *table.shape[1:])
 
 
-def known(users: Tensor | None) -> Tensor:
+def require_users(users: Tensor | None) -> Tensor:
     """A scorer's users, who must have rows in the table."""
     if users is None:
         raise SettingsError(
@@ -113,15 +115,3 @@ def known(users: Tensor | None) -> Tensor:
             "that reads a history, such as tvdiff or ease."
         )
     return users
-
-
-def bpr_loss(users: Tensor, items: Tensor, negatives: Tensor) -> Tensor:
-    """Each triple's ``softplus(negative's score - item's score)``."""
-    return nn.functional.softplus((users * (negatives - items)).sum(-1))
-
-
-def bpr_terms(final: Tensor, raw: Tensor, penalty: float) -> dict[str, Tensor]:
-    """BPR on ``[pairs, 3, width]`` final vectors, with a squared penalty on the raw ones."""
-    ranking = bpr_loss(*final.unbind(1)).mean()
-    loss = ranking.add(raw.square().sum(), alpha=penalty / (2 * len(raw))) if penalty else ranking
-    return {"loss": loss, "ranking": ranking}

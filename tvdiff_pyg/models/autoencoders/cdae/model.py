@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tvdiff_pyg.models.autoencoders.base import RowModel
 from tvdiff_pyg.models.autoencoders.cdae.settings import INFO, CDAESettings
-from tvdiff_pyg.models.autoencoders.rows import (
+from tvdiff_pyg.models.autoencoders.layers import (
     RowLinear,
-    RowModel,
     drop_entries,
     linear_scorer,
     xavier_normal,

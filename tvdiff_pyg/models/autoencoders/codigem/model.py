@@ -5,8 +5,9 @@ import math
 import torch
 from torch import Tensor, nn
 
+from tvdiff_pyg.models.autoencoders.base import RowModel
 from tvdiff_pyg.models.autoencoders.codigem.settings import INFO, CODIGEMSettings
-from tvdiff_pyg.models.autoencoders.rows import RowLinear, RowModel
+from tvdiff_pyg.models.autoencoders.layers import RowLinear
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.registry import register_model
 

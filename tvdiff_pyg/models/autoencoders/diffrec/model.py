@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tvdiff_pyg.models.autoencoders.base import RowModel
 from tvdiff_pyg.models.autoencoders.diffrec.settings import INFO, DiffRecSettings
-from tvdiff_pyg.models.autoencoders.importance import StepSampler
-from tvdiff_pyg.models.autoencoders.rows import RowLinear, RowModel, linear_scorer, xavier_normal
+from tvdiff_pyg.models.autoencoders.diffrec.step_sampler import StepSampler
+from tvdiff_pyg.models.autoencoders.layers import RowLinear, linear_scorer, xavier_normal
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.nn import NoiseSchedule, SparseMatrix, TimeEmbedding

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tvdiff_pyg.models.autoencoders.base import RowModel
 from tvdiff_pyg.models.autoencoders.giffcf.settings import INFO, GiffCFSettings
-from tvdiff_pyg.models.autoencoders.rows import RowModel, drop_entries
+from tvdiff_pyg.models.autoencoders.layers import drop_entries
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.filters.spectral import checked_svd
 from tvdiff_pyg.models.registry import register_model

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from tvdiff_pyg.models.autoencoders.multivae.settings import INFO, MultiVAESettings
-from tvdiff_pyg.models.autoencoders.rows import (
+from tvdiff_pyg.models.autoencoders.base import RowModel
+from tvdiff_pyg.models.autoencoders.layers import (
     RowLinear,
-    RowModel,
     drop_entries,
     linear_scorer,
     xavier_normal,
 )
+from tvdiff_pyg.models.autoencoders.multivae.settings import INFO, MultiVAESettings
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.sparse import SparseMatrix

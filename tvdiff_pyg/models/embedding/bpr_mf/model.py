@@ -2,8 +2,9 @@
 
 from torch import Tensor
 
-from tvdiff_pyg.models.embedding.base import EmbeddingModel, bpr_terms, gather
+from tvdiff_pyg.models.embedding.base import EmbeddingModel, gather
 from tvdiff_pyg.models.embedding.bpr_mf.settings import INFO
+from tvdiff_pyg.models.embedding.loss import bpr_terms
 from tvdiff_pyg.models.embedding.settings import BPRSettings
 from tvdiff_pyg.models.registry import register_model
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from tvdiff_pyg.models.base import InnerProductScorer, Scorer
-from tvdiff_pyg.models.embedding.base import bpr_loss, gather, in_batches, known
+from tvdiff_pyg.models.embedding.base import gather, in_batches, require_users
 from tvdiff_pyg.models.embedding.ddrm.settings import INFO, DDRMSettings
 from tvdiff_pyg.models.embedding.lightgcn.model import LightBackbone
+from tvdiff_pyg.models.embedding.loss import bpr_loss
 from tvdiff_pyg.models.embedding.two_stage import TwoStageModel
 from tvdiff_pyg.models.registry import register_model
 
@@ -46,6 +47,6 @@ class DDRM(TwoStageModel[DDRMSettings], LightBackbone[DDRMSettings]):
         if not self.is_frozen:
             return super().scorer()
         return InnerProductScorer(
-            lambda history, users: self.ideal_items(history, known(users)),
+            lambda history, users: self.ideal_items(history, require_users(users)),
             self.frozen[self.num_users :],
         )

@@ -4,9 +4,8 @@ import torch
 from torch import Tensor
 
 from tvdiff_pyg.models.base import Scorer
-from tvdiff_pyg.models.embedding.base import gather, known
-from tvdiff_pyg.models.embedding.hdrm.settings import INFO, HDRMSettings
-from tvdiff_pyg.models.embedding.hyperbolic import (
+from tvdiff_pyg.models.embedding.base import gather, require_users
+from tvdiff_pyg.models.embedding.hdrm.hyperbolic import (
     RiemannianSGD,
     exp_map,
     log_map,
@@ -14,6 +13,7 @@ from tvdiff_pyg.models.embedding.hyperbolic import (
     reflect,
     squared_distance,
 )
+from tvdiff_pyg.models.embedding.hdrm.settings import INFO, HDRMSettings
 from tvdiff_pyg.models.embedding.propagation import layer_mean
 from tvdiff_pyg.models.embedding.two_stage import TwoStageModel
 from tvdiff_pyg.models.registry import register_model
@@ -66,7 +66,7 @@ class HDRM(TwoStageModel[HDRMSettings]):
         items = reflect(exp_map(final[self.num_users :]))
 
         def score(history: SparseMatrix, users: Tensor | None) -> Tensor:
-            users = known(users)
+            users = require_users(users)
             tangent = final[users]
             if is_frozen:
                 tangent = tangent.lerp(self.ideal_items(history, users), _DENOISED_SHARE)

@@ -5,8 +5,9 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.models.embedding.base import EmbeddingModel, bpr_terms, gather
+from tvdiff_pyg.models.embedding.base import EmbeddingModel, gather
 from tvdiff_pyg.models.embedding.lightgcn.settings import INFO, LightGCNSettings
+from tvdiff_pyg.models.embedding.loss import bpr_terms
 from tvdiff_pyg.models.embedding.propagation import layer_mean
 from tvdiff_pyg.models.embedding.settings import PropagationSettings
 from tvdiff_pyg.models.registry import register_model

@@ -5,8 +5,9 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.models.embedding.base import bpr_terms, gather
+from tvdiff_pyg.models.embedding.base import gather
 from tvdiff_pyg.models.embedding.lightgcn.model import LightBackbone
+from tvdiff_pyg.models.embedding.loss import bpr_terms
 from tvdiff_pyg.models.embedding.mixgcf.settings import INFO, MixGCFSettings
 from tvdiff_pyg.models.embedding.propagation import layer_stack
 from tvdiff_pyg.models.registry import register_model

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.base import Scorer
-from tvdiff_pyg.models.embedding.base import EmbeddingModel, gather, in_batches, known
+from tvdiff_pyg.models.embedding.base import EmbeddingModel, gather, in_batches, require_users
 from tvdiff_pyg.models.embedding.neumf.settings import INFO, NeuMFSettings
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.sparse import SparseMatrix
@@ -77,7 +77,7 @@ class NeuMF(EmbeddingModel[NeuMFSettings]):
         rows = max(floats // (width * columns), 1)
 
         def score(_: SparseMatrix, users: Tensor | None) -> Tensor:
-            users = known(users)
+            users = require_users(users)
             scores = torch.addmm(self.output.bias, factors[users], item_factors.t())
             user_parts = (inputs[users] @ user_weight.t()).unsqueeze(1)
             for band, user_part in zip(scores.split(rows), user_parts.split(rows), strict=True):

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.models.embedding.base import bpr_loss, gather, in_batches
+from tvdiff_pyg.models.embedding.base import gather, in_batches
+from tvdiff_pyg.models.embedding.loss import bpr_loss
 from tvdiff_pyg.models.embedding.mixgcf.model import MixingBackbone
 from tvdiff_pyg.models.embedding.propagation import layer_mean, normalized_adjacency
 from tvdiff_pyg.models.embedding.sgcl.settings import INFO, SGCLSettings

@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.models.embedding.triples import TripleSampler
+from tvdiff_pyg.models.embedding.sampler import TripleSampler
 from tvdiff_pyg.nn import SparseMatrix
 
 DRAWS = 20_000

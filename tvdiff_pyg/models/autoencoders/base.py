@@ -1,16 +1,15 @@
-"""What the networks on user rows share: their training stage, and their first and last layers."""
+"""What the networks on user rows share: their training stage and its memory check."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import ClassVar, TypeVar
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.autoencoders.settings import RowSettings
-from tvdiff_pyg.models.base import InnerProductScorer, Model, shuffled_batches
+from tvdiff_pyg.models.base import Model, shuffled_batches
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.sparse import SparseMatrix
@@ -74,37 +73,3 @@ class RowModel(Model[RowSettingsT]):
 
     def _weight_bytes(self) -> int:
         return sum(weight.nbytes for weight in self.parameters())
-
-
-class RowLinear(nn.Module):
-    """A linear layer that also takes sparse rows, so its weight is ``[inputs, outputs]``."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        bound = inputs**-0.5  # As torch's own linear layer starts.
-        self.weight = nn.Parameter(torch.empty(inputs, outputs).uniform_(-bound, bound))
-        self.bias = nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
-
-    def forward(self, rows: SparseMatrix | Tensor) -> Tensor:
-        return rows @ self.weight + self.bias
-
-
-def xavier_normal(*layers: nn.Linear | RowLinear, bias_std: float = 1e-3) -> None:
-    for layer in layers:
-        nn.init.xavier_normal_(layer.weight)
-        nn.init.normal_(layer.bias, std=bias_std)
-
-
-def drop_entries(history: SparseMatrix, share: float, training: bool) -> SparseMatrix:
-    """Inverted dropout, drawn for the entries alone."""
-    return history.with_value(functional.dropout(history.value, share, training))
-
-
-def linear_scorer(
-    encode: Callable[[SparseMatrix, Tensor | None], Tensor], output: nn.Linear
-) -> InnerProductScorer:
-    """``output(encode(…))`` as an inner product, in which the bias is one more coordinate."""
-    return InnerProductScorer(
-        lambda history, users: functional.pad(encode(history, users), (0, 1), value=1.0),
-        torch.cat([output.weight, output.bias.unsqueeze(1)], dim=1),
-    )

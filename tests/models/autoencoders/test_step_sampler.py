@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tvdiff_pyg.models.autoencoders.importance import StepSampler
+from tvdiff_pyg.models.autoencoders.diffrec.step_sampler import StepSampler
 
 
 def test_each_step_keeps_its_latest_losses(device):
