@@ -82,14 +82,13 @@ class WatchedRun:
         self._attach(TrainProcess.resume(self.folder.path, epochs))
 
     def stop(self) -> None:
+        """Cancel a run that is still loading, or else ask it to stop after its current step."""
         self.refresh()
-        if self.child and self.state == "starting":
-            self.child.cancel()
-        elif self.active:
-            try:
+        try:
+            if self.active and not self._cancel_if_loading():
                 self.folder.request_stop()
-            except OSError as error:
-                raise RunError(f"Cannot ask {self.name} to stop: {error.strerror}.") from None
+        except OSError as error:
+            raise RunError(f"Cannot ask {self.name} to stop: {error.strerror}.") from None
 
     def refresh(self) -> None:
         stamp = self._log_stamp()
@@ -104,6 +103,14 @@ class WatchedRun:
             self.state, self.reason = "failed", str(error)
         if self.child:
             self._apply_process_state(self.child, exit_code)
+
+    def _cancel_if_loading(self) -> bool:
+        if self.child and self.state == "starting":
+            # While the lock is ours the process cannot be writing, so even a hard kill is safe.
+            with suppress(RunError), self.folder.locked():
+                self.child.cancel()
+                return True
+        return False
 
     def _attach(self, child: TrainProcess) -> None:
         self.child, self._stamp_at_start = child, self._log_stamp()

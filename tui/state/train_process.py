@@ -54,7 +54,7 @@ class TrainProcess:
                     stdout=output,
                     stderr=output,
                     env=os.environ | {"PYTHONIOENCODING": "utf-8"},
-                    start_new_session=True,  # out of reach of the terminal's hang-up and Ctrl-C
+                    **_detached(),
                 )
         except OSError as error:
             raise RunError(f"Cannot start a run in {folder}: {error.strerror}.") from None
@@ -70,9 +70,17 @@ class TrainProcess:
         return cls(folder, ["resume", *cap, "--", str(folder)])
 
     def cancel(self) -> None:
-        """End a process that has not yet taken up its run, and so has nothing to save."""
+        """End a process that does not hold its run's lock yet. On Windows this is a hard kill."""
         self.cancelled = True
         self.process.terminate()
+
+
+def _detached() -> dict[str, Any]:
+    """The options of ``Popen`` that put a child beyond the terminal's hang-up and Ctrl-C."""
+    if sys.platform == "win32":
+        # The child gets a hidden console of its own, so closing the dashboard's does not end it.
+        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
 
 
 def read_output(folder: Path) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tvdiff_pyg.experiments.jobs.job import Job
 from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
+from tvdiff_pyg.options import spells_flags
 
 if TYPE_CHECKING:
     from tvdiff_pyg.experiments.jobs.worker import SplitArrays
@@ -36,7 +37,8 @@ _CONTEXT: Any = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
 class _Child(NamedTuple):
     job: Job
     process: BaseProcess
-    messages: Connection
+    errors: Connection
+    stop: Connection
     started: float
 
 
@@ -82,27 +84,29 @@ def run_jobs(
         log("Stopped. The same command continues from here.")
         raise
     finally:
-        _stop([child.process for child in running.values()])
+        _stop(list(running.values()))
     return failures
 
 
 def _start(job: Job, split: "SplitArrays", workers: int, keep_weights: bool) -> _Child:
-    from tvdiff_pyg.experiments.jobs.worker import worker_main
+    from tvdiff_pyg.experiments.jobs.worker import WorkerOptions, worker_main
 
     start_forkserver()
-    messages, sender = _CONTEXT.Pipe(duplex=False)
-    with sender:
-        arguments = (job, split, workers, keep_weights, sender)
+    options = WorkerOptions(workers, keep_weights, spells_flags())
+    errors, child_errors = _CONTEXT.Pipe(duplex=False)
+    child_stop, stop = _CONTEXT.Pipe(duplex=False)
+    with child_errors, child_stop:
+        arguments = (job, split, options, child_errors, child_stop)
         process = _CONTEXT.Process(target=worker_main, args=arguments, daemon=True)
         process.start()
-    return _Child(job, process, messages, monotonic())
+    return _Child(job, process, errors, stop, monotonic())
 
 
 def _failure(child: _Child) -> str | None:
     child.process.join()
-    with child.messages:
+    with child.errors, child.stop:
         try:
-            return str(child.messages.recv())
+            return str(child.errors.recv())
         except EOFError:
             code = child.process.exitcode
     if child.job.is_measured:
@@ -112,11 +116,13 @@ def _failure(child: _Child) -> str | None:
     return f"Its process died with exit code {code}, perhaps for lack of memory."
 
 
-def _stop(processes: Sequence[BaseProcess]) -> None:
-    for process in processes:
-        process.terminate()
+def _stop(children: Sequence[_Child]) -> None:
+    """Ask through a pipe, since on Windows ``terminate()`` gives a job no chance to clean up."""
+    for child in children:
+        child.stop.close()
     deadline = monotonic() + _GRACE_SECONDS
-    for process in processes:
-        process.join(max(0, deadline - monotonic()))
-        process.kill()
-        process.join()
+    for child in children:
+        child.process.join(max(0, deadline - monotonic()))
+        child.process.kill()
+        child.process.join()
+        child.errors.close()

@@ -1,8 +1,10 @@
 """The child process that trains one job."""
 
+import _thread
 import signal
+import threading
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any, Self
 
 import torch
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from tvdiff_pyg.errors import TVDiffError
 from tvdiff_pyg.experiments.jobs.job import Job
 from tvdiff_pyg.hardware import resolve_device
+from tvdiff_pyg.options import spelling_flags
 from tvdiff_pyg.runs import Event, Started
 from tvdiff_pyg.runs.manifest import Ids
 from tvdiff_pyg.sparse import SparseMatrix
@@ -45,20 +48,50 @@ class SplitArrays:
         return Plan(job.config, data, self.dropped, notes=[])
 
 
+@dataclass(frozen=True)
+class WorkerOptions:
+    """What all the children of one experiment are told, besides their jobs."""
+
+    workers: int
+    keep_weights: bool
+    spell_flags: bool
+    """Whether messages name command-line flags, as they do in the parent."""
+
+
 def worker_main(
-    job: Job, split: SplitArrays, workers: int, keep_weights: bool, parent: Connection
+    job: Job, split: SplitArrays, options: WorkerOptions, errors: Connection, stop: Connection
 ) -> None:
-    """The child process's entry point. If the job fails, it sends the reason to the parent."""
+    """The child process's entry point.
+
+    Args:
+        errors: Takes the reason, if the job fails.
+        stop: The job stops when this pipe's other end is closed, or the parent dies.
+    """
     # Ctrl-C reaches the whole process group. The parent passes it on, once.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    torch.set_num_threads(max(1, torch.get_num_threads() // workers))
+    signal.signal(signal.SIGTERM, _interrupt_once)
+    torch.set_num_threads(max(1, torch.get_num_threads() // options.workers))
     try:
-        run_job(job, split, workers > 1, keep_weights)
+        threading.Thread(target=_interrupt_when_closed, args=(stop,), daemon=True).start()
+        with spelling_flags(options.spell_flags):
+            run_job(job, split, options.workers > 1, options.keep_weights)
     except KeyboardInterrupt:
         pass
     except Exception as error:
-        parent.send((str(error) if isinstance(error, TVDiffError) else repr(error))[:1000])
+        errors.send((str(error) if isinstance(error, TVDiffError) else repr(error))[:1000])
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+
+def _interrupt_once(*_: object) -> None:
+    """A scheduler may signal the parent too, whose stop must not interrupt the first one."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _interrupt_when_closed(stop: Connection) -> None:
+    wait([stop])
+    _thread.interrupt_main(signal.SIGTERM)
 
 
 def run_job(job: Job, split: SplitArrays, shared: bool, keep_weights: bool) -> None:
