@@ -20,7 +20,8 @@ def reproduce(
     data: Annotated[str, typer.Option(help="A benchmark's name, demo, or a file.")] = "demo",
     seeds: experiment.Seeds = 1,
     preset: Annotated[
-        str | None, typer.Option(help="default or paper, for all. Unset, paper for TV-Diff alone.")
+        str | None,
+        typer.Option(help="default or paper, for every model. Unset, only tvdiff uses paper."),
     ] = None,
     protocol: experiment.Protocol = None,
     epochs: experiment.Epochs = None,

@@ -38,7 +38,7 @@ def tune(
     require_extra("optuna", "tune")
     flags = {"model": model, "preset": preset, "epochs": epochs, "seed": seed, "device": device}
     values = gather_settings(config, assignments, **flags, **reading)
-    resolve_config(data, values)
+    title = resolve_config(data, values).title
     from tvdiff_pyg.experiments import tuning
 
     tuned = tuning.tune(data, values, trials, budget, out, note)
@@ -52,5 +52,7 @@ def tune(
     counts = ", ".join(f"{count} {state}" for state, count in tuned.trials.items())
     command = shlex.join(["tvdiff-pyg", "train", data, "--config", tuned.config])
     console.print(table)
-    console.print(f"\nValidation NDCG@20 {tuned.best_score:.4f}; the preset {start}.")
+    console.print(
+        f"\n{plain(title)}: validation NDCG@20 {tuned.best_score:.4f}; the preset {start}."
+    )
     console.print(f"Trials: {counts}.\nTrain with: {plain(command)}", soft_wrap=True)

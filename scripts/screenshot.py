@@ -2,7 +2,7 @@
 
     python scripts/screenshot.py [PATH]
 
-PATH is a run or a folder of runs. Without it, TV-Diff is first trained on lastfm, under the
+PATH is a run or a folder of runs. Without it, TV-Diff+ is first trained on lastfm, under the
 paper's protocol so that the paper's figures are drawn too.
 """
 
@@ -25,7 +25,7 @@ CELL_WIDTH, CELL_HEIGHT, ASCENT = 12.2, 24.4, 18.5  # as Rich lays its pictures 
 
 
 async def take_screenshot(path: Path) -> str:
-    """The dashboard as SVG, on the newest finished TV-Diff run, or else on the newest run."""
+    """The dashboard as SVG, on the newest finished run of tvdiff, or else on the newest run."""
     run_list = RunList(path)
     run_list.scan()
     if not run_list.runs:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tvdiff_pyg.errors import RunError, SettingsError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.tui.app import Dashboard
 from tvdiff_pyg.tui.state.form import check_request
@@ -28,7 +29,7 @@ def train_in_dashboard(source: str, values: dict[str, Any], out: Path | None) ->
     request = TrainRequest(source, values)
     check_request(request)
     if out and RunFolder(out).exists():
-        raise RunError(f"{out} already holds a run. Resume it, or give another --out.")
+        raise RunError(f"{out} already holds a run. Resume it, or give another {option('out')}.")
     _require_terminal()
     run_list = RunList(out or DEFAULT_ROOT)
     _open(Dashboard(run_list, run_list.start(request, out)))

@@ -4,6 +4,7 @@ import multiprocessing
 import shutil
 import statistics
 import time
+from multiprocessing.process import BaseProcess
 
 import pytest
 
@@ -110,6 +111,7 @@ def test_a_killed_job_loses_no_other(shop, tmp_path, no_matplotlib):
 
 
 def test_a_budget_stops_cleanly_and_a_rerun_continues(shop, tmp_path, monkeypatch, no_matplotlib):
+    monkeypatch.setattr(BaseProcess, "terminate", BaseProcess.kill)  # as on Windows
     folder = RunFolder(tmp_path / "bpr-mf-seed0")
 
     def run_until(is_due):
@@ -138,6 +140,25 @@ def test_a_budget_stops_cleanly_and_a_rerun_continues(shop, tmp_path, monkeypatc
     assert has_resumed()
 
 
+def test_each_preset_of_tvdiff_has_its_own_name_in_every_table(cli, shop, tmp_path, no_matplotlib):
+    command = ("compare", shop, "--budget", 0, "--out", tmp_path, "--models")
+    shown = cli(*command, "tvdiff,tvdiff:preset=paper").stdout
+    assert "TV-Diff+ is the default preset of tvdiff, and not the paper's model" in shown
+    rows = json.loads((tmp_path / "compare.json").read_bytes())["rows"]
+    assert [(row["label"], row["model"]) for row in rows] == [
+        ("TV-Diff+", "tvdiff"),
+        ("TV-Diff (preset=paper)", "tvdiff"),
+    ]
+    for suffix, start in (
+        ("md", "| TV-Diff+ |"),
+        ("tex", "TV-Diff+ &"),
+        ("csv", "TV-Diff+,tvdiff"),
+    ):
+        assert f"\n{start}" in (tmp_path / f"compare.{suffix}").read_text("utf-8")
+    shown = cli(*command, "tvdiff", "--preset", "paper").stdout
+    assert "TV-Diff" in shown and "TV-Diff+" not in shown
+
+
 def test_data_with_no_test_pairs_is_refused(cli, shop, tmp_path):
     refused = cli("compare", shop, "--split", "none", "--out", tmp_path, ok=False)
-    assert "needs test pairs" in refused.stderr
+    assert "needs test pairs. Give --split random" in refused.stderr

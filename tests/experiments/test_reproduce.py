@@ -53,6 +53,25 @@ def test_a_benchmarks_table_shows_the_papers_figures(cli, mirror, tmp_path):
     assert "improves on DiffRec: not run" in shown.stdout
 
 
+def test_the_default_preset_is_never_shown_as_the_papers_model(cli_json, shop, tmp_path):
+    command = ("reproduce", "ablation", "--data", shop, "--budget", 0, "--out", tmp_path)
+    assert "TV-Diff+" not in str(cli_json(*command))
+    report = cli_json(*command, "--preset", "default")["ablation"]
+    assert report["rows"][-1]["label"] == "TV-Diff+"
+    assert report["claims"][-1]["evidence"] == ["TV-Diff+ against No view (DiffRec): not measured"]
+    (note,) = [note for note in report["notes"] if note.startswith("TV-Diff+")]
+    assert "View I; Views I and II. The paper's figures and claims are about TV-Diff." in note
+
+
+def test_claims_follow_their_rows_to_a_new_title():
+    experiment = EXPERIMENTS["energy-entropy"]
+    titles = [MODELS[row.model].title_for("default") for row in experiment.rows]
+    claims = experiment.titled(titles).claims
+    assert (claims[2].rises, claims[3].falls) == (["TV-Diff+"], ["TV-Diff+"])
+    assert claims[7].lower_higher == [("TV-Diff+", "DiffRec")]
+    assert claims[8].lower_higher == [("Normalised", "Raw")]
+
+
 def test_every_experiment_runs_on_the_demo(cli_json, tmp_path, no_matplotlib):
     settings = [part for name, value in TINY.items() for part in ("--set", f"{name}={value}")]
     options = ("--epochs", 1, "--device", "cpu", "--drop-weights", "--out", tmp_path)

@@ -1,10 +1,13 @@
 import tomllib
 from pathlib import Path
 
+import optuna
 import pytest
 
+from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.experiments import tuning
 from tvdiff_pyg.experiments.definitions import comparison, read_toml
+from tvdiff_pyg.experiments.trial_storage import open_trial_storage
 from tvdiff_pyg.runs import EpochFinished
 from tvdiff_pyg.settings import MODELS, resolve_config
 from tvdiff_pyg.training.protocol import Selection
@@ -58,6 +61,46 @@ def test_a_rerun_adds_trials_unless_the_search_differs(cli, shop, tmp_path):
     assert "Trial 3/3" in more.stderr and "Trial 2/3" not in more.stderr
     assert "2 of 5 trials not run" in cli(*search, "--trials", 5, "--budget", 0).stderr
     assert "differs in: data" in cli(*search, "--split-seed", 1, ok=False).stderr
+
+
+@pytest.mark.parametrize("ending", [b'{"op_code":4,"wor', b'{"op_co{"op_code":0}\n', b"\0\0\xc3"])
+def test_a_search_continues_after_a_kill_in_the_middle_of_a_line(cli, shop, tmp_path, ending):
+    search = ("tune", shop, "--model", "ease", "--out", tmp_path / "ease.toml")
+    journal = tmp_path / "ease.trials.jsonl"
+    cli(*search, "--trials", 2)
+    whole = journal.read_bytes()
+    journal.write_bytes(whole + ending)
+    Path(f"{journal}.lock").touch()
+    more = cli(*search, "--trials", 3)
+    assert "Trial 3/3" in more.stderr and "Trial 2/3" not in more.stderr
+    assert "3 completed" in more.stdout
+    assert journal.read_bytes().startswith(whole)
+
+
+def test_the_preset_is_tried_once_if_a_search_was_killed_before_it_began(cli, shop, tmp_path):
+    file, journal = tmp_path / "ease.toml", tmp_path / "ease.trials.jsonl"
+    search = ("tune", shop, "--model", "ease", "--out", file)
+    cli(*search, "--trials", 1)
+    lines = journal.read_bytes().splitlines(keepends=True)
+    queued = next(n for n, line in enumerate(lines) if b"fixed_params" in line)
+    journal.write_bytes(b"".join(lines[: queued + 1]))
+    cli(*search, "--trials", 2)
+    first, second = optuna.load_study(study_name="tune", storage=open_trial_storage(journal)).trials
+    assert first.params != second.params
+
+
+@pytest.mark.parametrize(("preset", "title"), [("default", "TV-Diff+"), ("paper", "TV-Diff")])
+def test_the_result_is_named_by_its_preset(cli, shop, tmp_path, preset, title):
+    options = ("--preset", preset, "--trials", 1, "--out", tmp_path / "tuned.toml")
+    assert f"\n{title}: validation NDCG@20" in cli("tune", shop, *TINY, *options).stdout
+
+
+def test_advice_names_a_keyword_in_python_and_a_flag_in_the_command(cli, shop, tmp_path):
+    file = tmp_path / "mine.toml"
+    file.touch()
+    with pytest.raises(RunError, match="Choose another out=, or"):
+        tuning.tune(str(shop), {"model": "ease"}, 1, None, file, print)
+    assert "--out" in cli("tune", shop, "--model", "ease", "--out", file, ok=False).stderr
 
 
 def test_hopeless_trials_are_pruned_and_failed_ones_skipped(shop, tmp_path, monkeypatch):

@@ -66,3 +66,15 @@ def dashboard(root, monkeypatch):
 
     yield opened
     gc.unfreeze()
+
+
+@pytest.fixture
+def runs_in():
+    """Reads the runs of a folder, in the order of their names."""
+
+    def read(root):
+        run_list = RunList(root)
+        run_list.scan()
+        return sorted(run_list.runs, key=lambda run: run.name)
+
+    return read

@@ -77,7 +77,9 @@ def _published(key: str, runs: Sequence[WatchedRun]) -> list[ReferenceLine]:
     configs = (run.config for run in runs if run.config)
     sources = {config.source for config in configs if config.training.protocol == "paper"}
     return [
-        ReferenceLine("paper" if len(runs) == 1 else f"paper, {name} (test)", benchmark.paper[key])
+        ReferenceLine(
+            "TV-Diff paper" + (f", {name} (test)" if len(runs) > 1 else ""), benchmark.paper[key]
+        )
         for name, benchmark in BENCHMARKS.items()
         if name in sources and key in benchmark.paper
     ]
@@ -89,7 +91,9 @@ def _loss(runs: Sequence[WatchedRun]) -> ChartData:
         *earlier, (label, _, last, _) = terms
         rows = [(name, epochs, "loss") for name, _, epochs, _ in earlier]
         rows.append((label or "total", last, "loss"))
-        rows += [(term, last, term) for term in last[-1].losses if term != "loss"]
+        # A term that is always 0 is one that this model's loss does not have.
+        used = [term for term in last[-1].losses if any(e.losses.get(term) for e in last)]
+        rows += [(term, last, term) for term in used if term != "loss"]
         rows += [
             ("refit" if not earlier else f"refit {stage}", epochs, "loss")
             for (phase, stage), epochs in runs[0].history.stages.items()

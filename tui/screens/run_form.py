@@ -15,6 +15,7 @@ from textual.suggester import Suggester
 from textual.widgets import Button, Footer, Input, Label, Select
 
 from tvdiff_pyg.settings import MODELS, PRESETS
+from tvdiff_pyg.settings.info import ModelInfo
 from tvdiff_pyg.text import plain
 from tvdiff_pyg.tui.state.form import BUILT_IN, FormState, complete_source
 from tvdiff_pyg.tui.state.train_process import TrainRequest
@@ -119,8 +120,14 @@ class RunFormScreen(ModalScreen[TrainRequest | None]):
             for field in self.form.fields
         } | {
             "data": f"A file's path, or one of {', '.join(BUILT_IN)}. Press → to complete it.",
-            "model": f"{model.title}: {model.paper}.",
+            "model": _model_hint(model, self.form.texts["preset"]),
             "preset": "The values that the settings below start from.",
         }
         name = next((box.name for box in self._main if box.has_focus_within), None)
         self._hint.update(hints[name or self._editor.field.name], layout=False)
+
+
+def _model_hint(model: ModelInfo, preset: str) -> str:
+    title = model.title_for(preset)
+    extends = "" if title == model.title else f", which extends {model.title}"
+    return f"{title}{extends}: {model.paper}."

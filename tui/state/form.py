@@ -46,10 +46,10 @@ class Field:
 
 
 @lru_cache
-def fields_of(model: str) -> Sequence[Field]:
+def fields_of(model: str, preset: str = "default") -> Sequence[Field]:
     sections: dict[str, type[Settings]] = {"Training": TrainingSettings}
     if model in MODELS:
-        sections[MODELS[model].title] = MODELS[model].settings
+        sections[MODELS[model].title_for(preset)] = MODELS[model].settings
     sections[_DATA_SECTION] = DataSettings
     return [field for section, group in sections.items() for field in _fields(section, group)]
 
@@ -83,7 +83,7 @@ class FormState:
 
     @property
     def fields(self) -> Sequence[Field]:
-        fields = fields_of(self.texts["model"])
+        fields = fields_of(self.texts["model"], self.texts["preset"])
         if self.texts["data"] in BUILT_IN:  # Built-in data needs no reading options.
             return [f for f in fields if f.section != _DATA_SECTION or f.name == "split_seed"]
         return fields

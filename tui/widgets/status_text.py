@@ -30,7 +30,7 @@ def state_badge(run: WatchedRun, palette: Palette) -> Text:
 
 def model_and_data(run: WatchedRun) -> str:
     if run.config:
-        return f"{run.config.model} on {Path(run.config.source).name}"
+        return f"{run.config.title} on {Path(run.config.source).name}"
     return Path(run.request.source).name if run.request else ""
 
 

@@ -1,13 +1,14 @@
 """Experiments as data: their rows, the columns to show, and the claims to test."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import MODELS, model_info
 from tvdiff_pyg.settings.base import unknown
 
@@ -40,6 +41,16 @@ class Claim(_Declared):
     """Rows whose figure should be larger after their last epoch than after their first."""
     falls: list[str] = []
 
+    def relabelled(self, labels: Mapping[str, str]) -> Self:
+        """The same claim, about rows whose labels have changed from the keys to the values."""
+
+        def new(old: Sequence[str]) -> list[str]:
+            return [labels.get(label, label) for label in old]
+
+        pairs = [tuple(new(pair)) for pair in self.lower_higher]
+        changes = {"lower_higher": pairs, "rises": new(self.rises), "falls": new(self.falls)}
+        return self.model_copy(update=changes)
+
 
 class Experiment(_Declared):
     """The rows to measure, and how to show and test the results."""
@@ -55,6 +66,20 @@ class Experiment(_Declared):
     """Whether to measure the entropy of the graph's own rows as well."""
     claims: list[Claim] = []
     notes: list[str] = []
+
+    def titled(self, titles: Sequence[str]) -> Self:
+        """The same experiment, with each label naming the model that its row really trains.
+
+        A label is written with the model's own title, such as TV-Diff, before its preset is known.
+        ``titles`` has each row's title under its preset, such as TV-Diff+.
+        """
+        labels = {
+            row.label: row.label.replace(model_info(row.model).title, title, 1)
+            for row, title in zip(self.rows, titles, strict=True)
+        }
+        rows = [row.model_copy(update={"label": labels[row.label]}) for row in self.rows]
+        claims = [claim.relabelled(labels) for claim in self.claims]
+        return self.model_copy(update={"rows": rows, "claims": claims})
 
 
 def paper_experiments() -> dict[str, Experiment]:
@@ -80,7 +105,7 @@ def comparison(models: str) -> Experiment:
     entries = [entry.strip() for entry in models.split(",") if entry.strip()]
     entries = [name for entry in entries for name in (MODELS if entry == "all" else [entry])]
     if not entries:
-        raise SettingsError("Name at least one model, such as --models tvdiff,ease.")
+        raise SettingsError(f"Name at least one model, such as {option('models', 'tvdiff,ease')}.")
     rows = [_variant(entry) for entry in dict.fromkeys(entries)]
     return Experiment(name="compare", title="Comparison", rows=rows)
 

@@ -18,6 +18,7 @@ from tvdiff_pyg.experiments.reports.tables import write_tables
 from tvdiff_pyg.experiments.statistics.graph_entropy import row_entropies
 from tvdiff_pyg.experiments.statistics.measurements import read_measurements
 from tvdiff_pyg.hardware import resolve_device
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSize, RunConfig
 from tvdiff_pyg.training.plan import Plan, make_plan
 
@@ -31,6 +32,10 @@ def run_experiments(
     for note in plan.notes:
         log(note)
     size = DataSize(*plan.data.known.shape, plan.data.known.nnz)
+    experiments = [
+        each.titled([request.jobs(row, size)[0].config.title for row in each.rows])
+        for each in experiments
+    ]
     tables = [{row.label: request.jobs(row, size) for row in each.rows} for each in experiments]
     pending = _pending([seeds for table in tables for seeds in table.values()], plan, log)
     request.folder.mkdir(parents=True, exist_ok=True)
@@ -63,7 +68,10 @@ def _split(shared: RunConfig) -> Plan:
     values = shared.data.model_dump() | {"protocol": shared.training.protocol, "device": "cpu"}
     plan = make_plan(shared.source, values)
     if plan.data.test.nnz == 0:
-        raise DataError("An experiment needs test pairs. Give a --split or a --test file.")
+        raise DataError(
+            f"An experiment needs test pairs. Give {option('split', 'random')}, "
+            f"or a file of them as {option('test')}."
+        )
     return plan
 
 

@@ -15,7 +15,6 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
-from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from tvdiff_pyg.errors import DataError, RunError, SettingsError, TrainingError
@@ -23,7 +22,9 @@ from tvdiff_pyg.experiments.definitions import read_toml
 from tvdiff_pyg.experiments.jobs.job import result_settings
 from tvdiff_pyg.experiments.jobs.pool import Log
 from tvdiff_pyg.experiments.jobs.request import default_folder
+from tvdiff_pyg.experiments.trial_storage import open_trial_storage
 from tvdiff_pyg.hardware import explaining_memory_errors
+from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import EpochFinished, Event
 from tvdiff_pyg.runs.atomic import write_text
 from tvdiff_pyg.runs.events import Record
@@ -93,7 +94,7 @@ def tune(
     plan = make_plan(source, {**values, "refit": True})  # So pairs are held back under any split.
     space = {name: d for name, d in search_space(plan.config).items() if name not in values}
     if not space:
-        raise SettingsError(f"{config.model} has no setting left to search.")
+        raise SettingsError(f"{config.title} has no setting left to search.")
     if plan.data.validation.nnz == 0:
         raise DataError("There are too few pairs to hold any back for validation.")
     search = _Search(plan, _open_study(file, plan, space), space, deadline)
@@ -129,7 +130,8 @@ class _Search:
             # The sampler learns from those of the preset's values that lie inside the space.
             own = base.hyperparameters
             space = {name: d for name, d in space.items() if _contains(d, own[name])}
-            self.study.enqueue_trial({name: own[name] for name in space})
+            if not self.study.get_trials(states=[TrialState.WAITING]):  # left by a killed search
+                self.study.enqueue_trial({name: own[name] for name in space})
         trial = self.study.ask(space)
         what = "the preset" if is_preset else _format_params(trial.params)
         try:
@@ -174,7 +176,8 @@ class _Search:
         reading = {name: getattr(base.data, name) for name in (*base.data.changed(), *splitting)}
         values = {"model": base.model, "preset": base.preset, **settings, **reading}
         values |= {"epochs": base.training.epochs, "patience": base.training.patience}
-        lines = [f"# From tvdiff-pyg tune, at validation {DECIDING_METRIC} {best.value:.4f}."]
+        score = f"validation {DECIDING_METRIC} {best.value:.4f}"
+        lines = [f"# {base.title}, from tvdiff-pyg tune, at {score}."]
         lines += [f"{name} = {_toml(value)}" for name, value in values.items()]
         write_text(file, "\n".join(lines) + "\n")
         return settings
@@ -184,7 +187,7 @@ class _Search:
         if settings is None:
             raise TrainingError(
                 "No trial was completed, so there are no settings to write. Allow a larger "
-                "--budget or more --trials, or fewer --epochs."
+                f"{option('budget')} or more {option('trials')}, or fewer {option('epochs')}."
             )
         states = [trial.state for trial in ended]
         return TuningResult(
@@ -204,11 +207,11 @@ class _Search:
 def _open_study(file: Path, plan: Plan, space: Mapping[str, BaseDistribution]) -> optuna.Study:
     journal = file.with_name(f"{file.stem}.trials.jsonl")
     if file.exists() and not journal.exists():
-        raise RunError(f"{file} already exists. Choose another --out, or delete it.")
+        raise RunError(f"{file} already exists. Choose another {option('out')}, or delete it.")
     file.parent.mkdir(parents=True, exist_ok=True)
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(
-        storage=JournalStorage(JournalFileBackend(str(journal), JournalFileOpenLock(str(journal)))),
+        storage=open_trial_storage(journal),
         pruner=optuna.pruners.MedianPruner(_UNPRUNED_TRIALS, _UNPRUNED_EPOCHS),
         study_name="tune",
         direction="maximize",
@@ -224,7 +227,7 @@ def _open_study(file: Path, plan: Plan, space: Mapping[str, BaseDistribution]) -
     if has_results and (changed := [name for name in basis if before.get(name) != basis[name]]):
         raise RunError(
             f"{journal} holds a search that differs in: {', '.join(changed)}. Choose another "
-            "--out, or delete that file and its settings file."
+            f"{option('out')}, or delete that file and its settings file."
         )
     study.set_user_attr("basis", basis)
     # Seeded by the trials so far as well, or a rerun would draw its first random trials again.

@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
+from benchmarks.made_up_runs import epoch, write_run
 from tvdiff_pyg.experiments.definitions import Experiment, Variant
 from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
+from tvdiff_pyg.experiments.plots.style import subplots
 from tvdiff_pyg.experiments.runner import run_experiments
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.storage.trained import TrainedRun
@@ -30,7 +32,12 @@ def runs(shop, tmp_path_factory):
 def drawn(monkeypatch):
     """The figures by file name. They are not rendered, which takes most of the time."""
     figures = {}
-    monkeypatch.setattr(Figure, "savefig", lambda self, path: figures.update({path.stem: self}))
+
+    def save(figure, path, format):
+        figures[path.name.partition(".")[0]] = figure
+        path.touch()
+
+    monkeypatch.setattr(Figure, "savefig", save)
     return figures
 
 
@@ -58,7 +65,7 @@ def test_overlaid_runs_keep_their_names_and_say_their_split(cli, runs, tmp_path)
     files = cli("plot", runs, "--format", "svg", "--out", tmp_path).stdout.splitlines()
     assert {Path(file) for file in files} == set(tmp_path.glob("*.svg"))
     picture = (tmp_path / "ndcg.svg").read_text("utf-8")
-    assert f"{ODD_NAME} (test)" in picture and "tvdiff (validation)" in picture
+    assert f"{ODD_NAME} (EASE, test)" in picture and "tvdiff (TV-Diff, validation)" in picture
     assert not any("mathdefault" in Path(file).read_text("utf-8") for file in files)
 
 
@@ -68,6 +75,30 @@ def test_a_run_without_weights_still_has_curves(cli, runs, tmp_path, drawn):
     RunFolder(run).users_file.unlink()
     assert "left out of the users' scatter" in cli("plot", run).stderr
     assert "curves" in drawn and "users" not in drawn
+
+
+def test_the_default_preset_is_named_and_a_loss_term_that_it_lacks_is_not_drawn(
+    cli, tmp_path, drawn
+):
+    log = write_run(tmp_path / "run").log
+    for number in (1, 2):
+        log.append(epoch(number, losses={"loss": 2, "energy": 0, "entropy": number - 1}))
+    cli("plot", tmp_path / "run")
+    assert [line.get_label() for line in drawn["loss"].axes[0].lines] == ["total", "entropy term"]
+    assert drawn["ndcg"].axes[0].lines[0].get_label() == "TV-Diff+"
+
+
+def test_an_interrupted_plot_leaves_the_old_picture_whole(tmp_path, monkeypatch):
+    def save_half(figure, path, format):
+        path.write_text("ha")
+        raise KeyboardInterrupt
+
+    picture = tmp_path / "compare.png"
+    picture.write_text("whole")
+    monkeypatch.setattr(Figure, "savefig", save_half)
+    with pytest.raises(KeyboardInterrupt), subplots([picture]):
+        pass
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["whole"]
 
 
 def test_bad_input_is_explained(cli, runs, tmp_path):

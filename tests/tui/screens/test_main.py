@@ -93,6 +93,17 @@ async def test_names_and_messages_are_shown_as_text(root, dashboard):
             assert "\x1b" not in user.screen
 
 
+async def test_each_preset_of_tvdiff_has_its_own_name(root, dashboard):
+    write_run(root / "a", 1, preset="paper")
+    write_run(root / "b", 1)
+    async with dashboard((160, 48)) as user:
+        await user.sees("TV-Diff on demo", "TV-Diff+ on demo")
+        await user.press("n", "down")
+        await user.sees("TV-Diff+, which extends TV-Diff: Chen")
+        await user.press("down", "right", "up")
+        await user.sees("│ TV-Diff: Chen")
+
+
 async def test_help_and_the_palette(root, dashboard):
     for name in ("zebra", "b", "c", "d", "e"):
         write_run(root / name, 1)

@@ -1,5 +1,6 @@
 """The dashboard against real training and lookup processes."""
 
+import subprocess
 import time
 
 import psutil
@@ -36,7 +37,9 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-async def test_start_watch_quit_reattach_stop_and_resume(root, dashboard, orders):
+async def test_start_watch_quit_reattach_stop_and_resume(root, dashboard, orders, monkeypatch):
+    monkeypatch.setattr(subprocess.Popen, "terminate", subprocess.Popen.kill)  # as on Windows
+
     def points(user):
         return sum(len(curve.y) for curve in user.chart("ndcg").curves)
 
@@ -125,5 +128,5 @@ def test_without_a_terminal_nothing_is_started(root, cli, monkeypatch):
 
 
 def test_an_existing_run_is_not_trained_over(root):
-    with pytest.raises(RunError, match="already holds a run"):
+    with pytest.raises(RunError, match=r"already holds a run.* another out="):
         train_in_dashboard("demo", {}, write_run(root / "a").path)

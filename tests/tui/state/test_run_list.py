@@ -6,24 +6,15 @@ import time
 
 import pytest
 
-from benchmarks.made_up_runs import epoch, finish, write_run
-from tvdiff_pyg.runs import Failed, Progress, Started
-from tvdiff_pyg.settings import BENCHMARKS
-from tvdiff_pyg.tui.charts import from_runs
+from benchmarks.made_up_runs import epoch, write_run
+from tvdiff_pyg.runs import Failed, Started
 from tvdiff_pyg.tui.state.history import RunHistory
 from tvdiff_pyg.tui.state.run_list import RunList
-from tvdiff_pyg.tui.widgets import status_text
 
 
 def scores(history):
     history.read_new_events()
     return [event.metrics["ndcg@20"] for event in history.training_stages()["train"]]
-
-
-def runs_in(root):
-    run_list = RunList(root)
-    run_list.scan()
-    return sorted(run_list.runs, key=lambda run: run.name)
 
 
 def test_a_half_written_line_is_ignored_until_it_is_whole(root):
@@ -83,56 +74,3 @@ def test_a_partial_scan_finds_the_newest_even_if_an_old_run_was_touched(root):
     run_list = RunList(root)
     run_list.scan(newest=1)
     assert (run_list.runs[0].name, run_list.runs[0].last_epoch.epoch) == ("d", 1)
-
-
-def test_only_a_paper_protocol_run_gets_the_papers_figure(root):
-    write_run(root / "a", 3, "lastfm", protocol="paper")
-    write_run(root / "b", 3, "lastfm")
-    paper, validation = runs_in(root)
-    data = from_runs.build_chart("recall", [paper], k=10)
-    assert (data.title, data.measured_on) == ("Recall@10", "test")
-    assert [reference.value for reference in data.references] == [
-        BENCHMARKS["lastfm"].paper["recall@10"]
-    ]
-    data = from_runs.build_chart("recall", [validation], k=10)
-    assert (data.measured_on, data.references) == ("validation", [])
-    both = from_runs.build_chart("ndcg", [paper, validation], k=20)
-    assert [curve.label for curve in both.curves] == ["a (test)", "b (validation)"]
-
-
-def test_stages_and_a_refit_are_curves_of_their_own(root):
-    log = write_run(root / "a").log
-    unmeasured = {"split": None, "metrics": {}, "thermodynamics": None, "best_epoch": None}
-    for stage, count in (("encoder", 3), ("diffusion", 2)):
-        for number in range(1, count + 1):
-            log.append(epoch(number, stage=stage))
-    log.append(epoch(1, phase="refit", stage="encoder", **unmeasured))
-
-    def lengths(chart):
-        return {c.label: len(c.y) for c in from_runs.build_chart(chart, runs_in(root), 20).curves}
-
-    assert lengths("ndcg") == lengths("plane") == {"encoder": 3, "diffusion": 2}
-    terms = {"energy": 2, "entropy": 2}
-    assert lengths("loss") == {"encoder": 3, "diffusion": 2, **terms, "refit encoder": 1}
-
-
-def test_a_closed_form_is_a_level_on_the_same_pairs_as_the_curves(root):
-    write_run(root / "a", 3)
-    finish(write_run(root / "b", model="popularity"), validation={"ndcg@20": 0.05})
-    (reference,) = from_runs.build_chart("ndcg", runs_in(root), 20).references
-    assert (reference.label, reference.value) == ("b", 0.05)
-
-
-def test_time_left_runs_from_the_patience_to_the_cap(root):
-    folder = write_run(root / "a")
-    timing = {"train_seconds": 8, "eval_seconds": 2, "gpu_memory_bytes": 3 * 2**30}
-    folder.log.append(epoch(20, epochs=50, patience_left=4, **timing))
-    folder.log.append(Progress(epoch=21, epochs=50, step=5, steps=10))
-    with folder.locked():
-        (run,) = runs_in(root)
-    facts = dict(status_text.facts(run))
-    assert facts["time left"] == "35s to 4m 55s"
-    assert facts["patience"] == "4 of 10 left"
-    assert facts["speed"] == "2.5k pairs/s, 10s/epoch"
-    assert facts["memory"] == "512 MiB, GPU 3.0 GiB"
-    assert status_text.progress(run) == ("epoch 21/50 · step 5/10", 20.5 / 50)

@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load
 
 from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import EpochFinished, RunFolder
 from tvdiff_pyg.settings import RunConfig, model_info
 
@@ -66,8 +67,8 @@ class Job:
             changes.insert(0, "other data or another split")
         if changes:
             raise RunError(
-                f"{self.path} was run with {', '.join(changes)}. Choose another --out, or delete "
-                "that folder."
+                f"{self.path} was run with {', '.join(changes)}. Choose another {option('out')}, "
+                "or delete that folder."
             )
 
 

@@ -82,7 +82,7 @@ def plot_runs(
     users = {}
     for name, folder in folders.items():
         try:
-            users[name] = _per_user(folder, device)
+            users[f"{name} ({plain(folder.manifest().config.title)})"] = _per_user(folder, device)
         except RunError as error:
             log(f"{name} is left out of the users' scatter. {error}")
     if users:
@@ -102,16 +102,18 @@ def _named(folders: Sequence[RunFolder]) -> dict[str, RunFolder]:
 def _series(name: str, folder: RunFolder, among: dict[str, RunFolder]) -> list[_Series]:
     """Each stage of a lone run, or the last stage of one among several."""
     stages, split = training_stages(folder), _split(folder)
+    title = plain(folder.manifest().config.title)
     if len(among) > 1:
-        if len({_split(other) for other in among.values()}) > 1:
-            name = f"{name} ({split})"
+        splits_differ = len({_split(other) for other in among.values()}) > 1
+        name = f"{name} ({title}, {split})" if splits_differ else f"{name} ({title})"
         # The space keeps a name that starts with an underscore in the legend.
         return [_Series(f" {name}", folder, split, [[], *stages.values()][-1])]
     if len(stages) > 1:
         return [
-            _Series(f"{stage} stage", folder, split, epochs) for stage, epochs in stages.items()
+            _Series(f"{title}, {stage} stage", folder, split, epochs)
+            for stage, epochs in stages.items()
         ]
-    return [_Series("", folder, split, next(iter(stages.values()), []))]
+    return [_Series(title, folder, split, next(iter(stages.values()), []))]
 
 
 def _split(folder: RunFolder) -> str:
@@ -155,13 +157,16 @@ def _ranking(name: str, k: int, panel: Axes, series: Sequence[_Series]) -> None:
     # The paper chose its epoch on the test pairs, so its figure compares only with such runs.
     for source in {each.folder.manifest().config.source for each in series if each.split == "test"}:
         if source in BENCHMARKS and (published := BENCHMARKS[source].paper.get(key)):
-            panel.axhline(published, color=GREY, linewidth=0.8, label=f"The paper, {source} (test)")
+            label = f"TV-Diff in the paper, {source} (test)"
+            panel.axhline(published, color=GREY, linewidth=0.8, label=label)
     panel.set_ylabel(f"{_METRICS[name]}@{k} ({' or '.join(splits)})")
 
 
 def _loss(panel: Axes, series: Sequence[_Series]) -> None:
     for number, each in enumerate(series):
-        terms = list(each.epochs[-1].losses) if each.epochs else []
+        # A term that is always 0 is one that this model's loss does not have.
+        logged = each.epochs[-1].losses if each.epochs else {}
+        terms = [term for term in logged if any(epoch.losses[term] for epoch in each.epochs)]
         if len(series) == 1 and len(terms) > 1:
             for place, term in enumerate(terms):
                 values = [epoch.losses[term] for epoch in each.epochs]

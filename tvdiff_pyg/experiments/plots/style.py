@@ -13,6 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from tvdiff_pyg.runs.atomic import replacing
+
 COLUMN_INCHES = 3.4
 GREY = "#666666"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -72,7 +74,8 @@ def subplots(
             labels = [label.strip() for label in entries]
             figure.legend(entries.values(), labels, loc="outside lower center", ncols=across)
         for path in paths:
-            figure.savefig(path)
+            with replacing(path) as partial:
+                figure.savefig(partial, format=path.suffix.removeprefix("."))
 
 
 def _is_grey(handle: Artist) -> bool:

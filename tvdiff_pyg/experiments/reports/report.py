@@ -11,6 +11,7 @@ from tvdiff_pyg.experiments.statistics.measurements import Measurements
 from tvdiff_pyg.experiments.statistics.significance import SIGNIFICANCE_LEVEL, compare_with_best
 from tvdiff_pyg.runs import Started
 from tvdiff_pyg.runs.events import Record
+from tvdiff_pyg.settings import model_info
 
 _PROTOCOLS = {
     "validation": "Validation protocol: the epoch is chosen on held-back training pairs, the model "
@@ -132,8 +133,10 @@ def _missing(job: Job, failures: Mapping[str, str]) -> MissingJob:
 
 def _notes(report: Report, jobs: Mapping[str, Sequence[Job]]) -> Iterator[str]:
     yield _PROTOCOLS[report.protocol]
-    if on_paper := sorted({row.model for row in report.rows if row.preset == "paper"}):
+    configs = [seeds[0].config for seeds in jobs.values()]
+    if on_paper := sorted({config.title for config in configs if config.preset == "paper"}):
         yield f"With the paper preset: {', '.join(on_paper)}."
+    yield from _preset_notes(report)
     if any(len(row.runs) > 1 for row in report.rows):
         yield "± is the standard deviation over seeds. A closed-form model is run once."
     if any(row.p_value is not None for row in report.rows):
@@ -159,6 +162,21 @@ def _notes(report: Report, jobs: Mapping[str, Sequence[Job]]) -> Iterator[str]:
     for state in ("unfinished", "not run"):
         if names := [job.run for job in report.missing if job.state == state]:
             yield f"{state.capitalize()}: {', '.join(names)}."
+
+
+def _preset_notes(report: Report) -> Iterator[str]:
+    """Say which rows are not their paper's model, since a label such as "View I" does not."""
+    for model, preset in dict.fromkeys((row.model, row.preset) for row in report.rows):
+        info = model_info(model)
+        if (title := info.title_for(preset)) == info.title:
+            continue
+        note = f"{title} is the {preset} preset of {model}, and not the paper's model {info.title}."
+        labels = [row.label for row in report.rows if (row.model, row.preset) == (model, preset)]
+        if untitled := [label for label in labels if title not in label]:
+            note += f" These rows use that preset: {'; '.join(untitled)}."
+        if report.claims or any(row.paper for row in report.rows):
+            note += f" The paper's figures and claims are about {info.title}."
+        yield note
 
 
 def _hit_the_cap(job: Job) -> bool:
