@@ -1,4 +1,4 @@
-"""What each of the default model's extensions adds, on all validation users.
+"""What each of TV-Diff+'s extensions adds, on all validation users.
 
 The test pairs are never read. The first rows score the same weights in different ways; each of
 the others trains again with one group of settings put back to the paper's.
@@ -16,7 +16,6 @@ from tvdiff_pyg.training.plan import make_plan
 from tvdiff_pyg.training.protocol import select
 
 RESCORED: dict[str, dict[str, Any]] = {
-    "Default": {},
     "Denoiser and filter": {"neighbor_weight": 0.0},
     "Denoiser alone": {"filter_weight": 0.0, "neighbor_weight": 0.0},
     "Filter alone": {"filter_weight": 1.0, "neighbor_weight": 0.0},
@@ -46,14 +45,16 @@ def rows(source: str, device: str) -> Iterator[tuple[str, str]]:
         return f"{metrics['recall@20']:.4f} / {metrics['ndcg@20']:.4f}"
 
     model = trained(default)
+    yield plan.config.title, figures(model)
     for label, scoring in RESCORED.items():
         yield label, figures(model, **scoring)
     for label, names in RETRAINED.items():
         changes = {name: paper[name] for name in names if default[name] != paper[name]}
         yield label, figures(trained(default | changes)) if changes else "as the default"
-    model = trained({"preset": "paper", "device": device})
-    yield "The paper's model", figures(model)
-    yield "The paper's model, one step", figures(model, inference_steps=1)
+    published = {"preset": "paper", "device": device}
+    model, title = trained(published), resolve_config(source, published).title
+    yield title, figures(model)
+    yield f"{title}, one step", figures(model, inference_steps=1)
 
 
 def main() -> None:

@@ -9,7 +9,6 @@ import argparse
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from statistics import median
 
 import torch
@@ -21,34 +20,33 @@ from tvdiff_pyg.evaluation import evaluate
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.models import TVDiff
 from tvdiff_pyg.nn.energy import entries_and_square_sum
-from tvdiff_pyg.nn.team import Team
 from tvdiff_pyg.settings import TVDiffSettings
 from tvdiff_pyg.sparse import SparseMatrix
-from tvdiff_pyg.training.distributed import joined
-from tvdiff_pyg.training.sharing import shared_step
+from tvdiff_pyg.training.accumulation import GradientAccumulator
+from tvdiff_pyg.training.parallel.group import ProcessGroup
+from tvdiff_pyg.training.parallel.launch import process_group
 
-PROCESSES = 2
+WORLD_SIZE = 2
 SCORED_USERS = 4096
 STEP, SCORING = "A whole step", "Evaluating users"
 
 
-@dataclass
-class MeteredTeam(Team):
+class MeteredGroup(ProcessGroup):
     """Counts the bytes that it hands to collectives."""
 
     sent: int = 0
 
-    def _exchange(self, collective: Callable[[Tensor], object], tensor: Tensor) -> Tensor:
+    def _communicate(self, collective: Callable[[Tensor], object], tensor: Tensor) -> Tensor:
         self.sent += tensor.nbytes
-        return super()._exchange(collective, tensor)
+        return super()._communicate(collective, tensor)
 
 
-def parts(graph: SparseMatrix, settings: TVDiffSettings, team: Team) -> dict[str, Work]:
+def parts(graph: SparseMatrix, settings: TVDiffSettings, group: ProcessGroup) -> dict[str, Work]:
     torch.manual_seed(0)
     model = TVDiff(graph, settings)
     [stage], denoiser = model.stages(), model.denoiser
     batch = stage.batches()[0]
-    history = graph.select(team.take(batch)[0])
+    history = graph.select(group.take(batch)[0])
     users = torch.randn(history.shape[0], settings.hidden, requires_grad=True)
     items = denoiser.item_branch(model.edge_index).detach().requires_grad_()
     gradients = {weight: torch.randn_like(weight) for weight in model.parameters()}
@@ -68,25 +66,27 @@ def parts(graph: SparseMatrix, settings: TVDiffSettings, team: Team) -> dict[str
         stage.update()
 
     return {
-        STEP: lambda: shared_step(stage, batch, model.row_reduction, team),
+        STEP: lambda: stage.step(batch, GradientAccumulator(model.row_reduction)),
         "The energy term (divided)": energy,
         "The item branch (repeated)": item_branch,
         "Adam (repeated)": update,
-        "Summing the gradients (added)": lambda: [team.sum_(g) for g in gradients.values()],
+        "All-reducing the gradients (added)": lambda: [group.sum_(g) for g in gradients.values()],
         SCORING: lambda: evaluate(scorer, graph, graph, users=scored),
     }
 
 
-def measure(graph: SparseMatrix, settings: TVDiffSettings, team: Team, repeats: int) -> None:
-    lone, pair = MeteredTeam(), MeteredTeam(team.rank, team.size)
-    alone = parts(graph, settings, lone) if team.rank == 0 else {}
+def measure(
+    graph: SparseMatrix, settings: TVDiffSettings, group: ProcessGroup, repeats: int
+) -> None:
+    lone, pair = MeteredGroup(), MeteredGroup(group.rank, group.world_size)
+    alone = parts(graph, settings, lone) if group.rank == 0 else {}
 
-    def timed(work: Work, crew: MeteredTeam) -> float:
-        team.total(0)  # Start together.
-        crew.sent, start = 0, time.perf_counter()
-        with crew.at_work():
+    def timed(work: Work, timed_group: MeteredGroup) -> float:
+        group.barrier()  # Start together.
+        timed_group.sent, start = 0, time.perf_counter()
+        with timed_group.as_current():
             work()
-        crew.total(0)  # The slower process decides.
+        timed_group.barrier()  # The slower process decides.
         return time.perf_counter() - start
 
     rows = {}
@@ -94,7 +94,7 @@ def measure(graph: SparseMatrix, settings: TVDiffSettings, team: Team, repeats: 
         lone_work = alone.get(name, lambda: None)
         rounds = [(timed(lone_work, lone), timed(work, pair)) for _ in range(repeats + 1)]
         rows[name] = [*(median(side) for side in zip(*rounds[1:], strict=True)), pair.sent]
-    if team.rank == 0:
+    if group.rank == 0:
         report(rows, settings)
 
 
@@ -114,12 +114,12 @@ def work(rank: int, arguments: argparse.Namespace) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
     graph = long_tailed_graph(*(round(count * arguments.scale) for count in GOWALLA))
-    with joined() as (team, _):
+    with process_group() as (group, _):
         for batch_size in arguments.batch_sizes:
             settings = TVDiffSettings(
                 hidden=arguments.hidden, batch_size=batch_size, inference_steps=1
             )
-            measure(graph, settings, team, arguments.repeats)
+            measure(graph, settings, group, arguments.repeats)
 
 
 def main() -> None:
@@ -133,8 +133,8 @@ def main() -> None:
 
     store = TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
     os.environ |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(store.port)}
-    os.environ |= {"WORLD_SIZE": str(PROCESSES), "TORCHELASTIC_USE_AGENT_STORE": "True"}
-    torch.multiprocessing.spawn(work, (arguments,), PROCESSES)
+    os.environ |= {"WORLD_SIZE": str(WORLD_SIZE), "TORCHELASTIC_USE_AGENT_STORE": "True"}
+    torch.multiprocessing.spawn(work, (arguments,), WORLD_SIZE)
 
 
 if __name__ == "__main__":

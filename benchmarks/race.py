@@ -1,4 +1,4 @@
-"""Training time to a given accuracy on Gowalla: TV-Diff, its dense path, and implicit's ALS.
+"""Training time to a given accuracy on Gowalla: TV-Diff+, dense TV-Diff, and implicit's ALS.
 
 This is the paper's protocol: all training pairs are used, and Recall@20 is measured on all test
 users after each epoch. Only training is timed. ALS runs on the CPU, and needs the `bench` extra.
@@ -28,6 +28,7 @@ from tvdiff_pyg.hardware import describe_device, tensor_float32
 from tvdiff_pyg.settings import BENCHMARKS
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import build_model
+from tvdiff_pyg.training.accumulation import GradientAccumulator
 from tvdiff_pyg.training.plan import Plan, make_plan
 
 TARGET = BENCHMARKS["gowalla"].paper["recall@20"]
@@ -44,15 +45,20 @@ def recall(scorer: Any, data: RunData) -> float:
 
 
 def tvdiff_curve(plan: Plan) -> Iterator[tuple[float, float]]:
-    """The default model, with its graph filter, until it passes the target."""
+    """The default preset, until it passes the target."""
     data, device = plan.data, plan.data.train.device
     model = build_model(plan.config, data.train)
     spent = seconds(model.fit, device)
-    (stage,) = model.stages()
+    (stage,), accumulate = model.stages(), GradientAccumulator(model.row_reduction)
+
+    def epoch() -> None:
+        for batch in stage.batches():
+            stage.step(batch, accumulate)
+
     for _ in range(PAPER_EPOCHS):
         model.train()
         with tensor_float32(device, enabled=True):
-            spent += seconds(lambda: [stage.step(batch) for batch in stage.batches()], device)
+            spent += seconds(epoch, device)
         reached = recall(make_scorer(model), data)
         yield spent, reached
         if reached >= TARGET:
@@ -90,7 +96,7 @@ def main() -> None:
     arguments = parser_for(__doc__).parse_args()
     torch.manual_seed(0)
     plan = make_plan("gowalla", {"protocol": "paper", "device": arguments.device})
-    graph = plan.data.train
+    graph, title = plan.data.train, plan.config.title
     print(f"On {describe_device(graph.device)}, torch {torch.__version__}\n", flush=True)
     with tensor_float32(graph.device, enabled=True):
         (step,) = median_seconds([dense_step(graph)], graph.device, repeats=3)
@@ -98,9 +104,9 @@ def main() -> None:
     ours = list(tvdiff_curve(plan))
 
     print_heading(f"To Recall@20 of {TARGET}", "Training time", "Faster than dense")
-    print_row(f"Dense, projected for {PAPER_EPOCHS} epochs", duration(dense), "1x")
+    print_row(f"Dense TV-Diff, projected for {PAPER_EPOCHS} epochs", duration(dense), "1x")
     spent = time_to(ours, TARGET)
-    print_row(f"Default, after epoch {len(ours)}", duration(spent), f"{dense / spent:.0f}x")
+    print_row(f"{title}, after epoch {len(ours)}", duration(spent), f"{dense / spent:.0f}x")
     if find_spec("implicit") is None:
         print("\nALS was not run: implicit is not installed.")
         return
@@ -108,7 +114,7 @@ def main() -> None:
     best = max(value for _, value in als)
     print()
     print_heading("Training time", f"To ALS's best, {best:.4f}", "To 99% of that")
-    for name, curve in {"ALS": als, "TV-Diff": ours}.items():
+    for name, curve in {"ALS": als, title: ours}.items():
         print_row(name, *(duration(time_to(curve, level)) for level in (best, 0.99 * best)))
 
 

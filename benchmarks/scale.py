@@ -12,6 +12,7 @@ import torch
 from benchmarks.common import duration, long_tailed_graph, parser_for, print_heading, print_row
 from tvdiff_pyg.datasets.graph import build_graph
 from tvdiff_pyg.runs import EpochFinished
+from tvdiff_pyg.settings import resolve_config
 from tvdiff_pyg.training import train
 
 SIZES = ((30_000, 40_000, 1_000_000), (300_000, 400_000, 10_000_000))
@@ -42,7 +43,8 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--preset", default="default", help="default grows the batch; paper not")
     arguments = parser.parse_args()
-    print_heading("Users, items, pairs", "Batch", "Epoch", "Ratio", "Peak memory")
+    title = resolve_config("demo", {"preset": arguments.preset}).title
+    print_heading(f"{title}: users, items, pairs", "Batch", "Epoch", "Ratio", "Peak memory")
     first = None
     for size in SIZES:
         with ProcessPoolExecutor(1, get_context("spawn")) as child:

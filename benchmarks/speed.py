@@ -26,6 +26,7 @@ from tvdiff_pyg.models import TVDiff
 from tvdiff_pyg.models.base import adam
 from tvdiff_pyg.settings import TVDiffSettings, resolve_config
 from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.training.accumulation import GradientAccumulator
 
 PAPER = TVDiffSettings()
 SAMPLED_ITEMS = 8192
@@ -46,16 +47,19 @@ def dense_step(graph: SparseMatrix) -> Work:
 
 
 def fast_step(graph: SparseMatrix, settings: TVDiffSettings) -> Work:
-    (stage,) = TVDiff(graph, settings).to(graph.device).stages()
+    """The very step that the trainer takes."""
+    model = TVDiff(graph, settings).to(graph.device)
+    (stage,), accumulate = model.stages(), GradientAccumulator(model.row_reduction)
     full_batches = cycle(stage.batches()[:-1])
-    return lambda: stage.step(next(full_batches))
+    return lambda: stage.step(next(full_batches), accumulate)
 
 
 def compare_training(graph: SparseMatrix, repeats: int) -> None:
+    default = resolve_config("gowalla")
     variants = {
         "Exact": PAPER,
         f"Energy from {SAMPLED_ITEMS:,} items": TVDiffSettings(energy_items=SAMPLED_ITEMS),
-        "The default preset": TVDiffSettings.parse(resolve_config("gowalla").hyperparameters),
+        default.title: TVDiffSettings.parse(default.hyperparameters),
     }
     works = [dense_step(graph), *(fast_step(graph, settings) for settings in variants.values())]
     with tensor_float32(graph.device, enabled=True):

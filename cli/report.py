@@ -1,26 +1,41 @@
 """A run's result, as a table or as JSON."""
 
+from collections.abc import Mapping
+
+from rich.table import Table
+
 from tvdiff_pyg.cli.console import out, plain, print_json, simple_table
 from tvdiff_pyg.runs import Result, RunFolder
-from tvdiff_pyg.settings import BENCHMARKS
+from tvdiff_pyg.settings import BENCHMARKS, RunConfig
 
 
 def report(folder: RunFolder, result: Result, as_json: bool) -> None:
     if as_json:
         print_json({"run": str(folder.path), **result.model_dump(mode="json")})
         return
-    source = folder.manifest().config.source
-    columns = {result.model: result.test, "popularity": result.popularity}
-    if result.model == "tvdiff" and source in BENCHMARKS and BENCHMARKS[source].paper:
-        columns["the paper"] = BENCHMARKS[source].paper
     if result.test:
-        table = simple_table("Test metric", numeric=tuple(columns))
-        for name in sorted(result.test, key=lambda name: int(name.partition("@")[2])):
-            table.add_row(name, *(_figure(figures.get(name)) for figures in columns.values()))
-        out.print(table)
+        out.print(_test_table(folder.manifest().config, result))
         out.print()
     out.print(_how_chosen(result), soft_wrap=True)
     out.print(f"Run folder: {plain(str(folder.path))}", soft_wrap=True)
+
+
+def _test_table(config: RunConfig, result: Result) -> Table:
+    has_new_users = bool(result.groups and result.groups["new"]["users"])
+    groups = result.groups if has_new_users else {}
+    columns: dict[str, Mapping[str, float | None]] = {plain(config.title): result.test}
+    columns |= {
+        f"{name} ({group['users']:,})": group for name, group in groups.items() if group["users"]
+    }
+    columns["popularity"] = result.popularity
+    if result.model == "tvdiff" and config.source in BENCHMARKS and BENCHMARKS[config.source].paper:
+        columns["the paper"] = BENCHMARKS[config.source].paper
+    table = simple_table("Test metric", numeric=tuple(columns))
+    if has_new_users:
+        table.caption = "New users have no earlier pair, and get the most popular items."
+    for name in sorted(result.test, key=lambda name: int(name.partition("@")[2])):
+        table.add_row(name, *(_figure(figures.get(name)) for figures in columns.values()))
+    return table
 
 
 def _figure(value: float | None) -> str:

@@ -8,11 +8,11 @@ from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Device, Json, Run
 from tvdiff_pyg.cli.progress import showing_progress
 from tvdiff_pyg.cli.report import report
-from tvdiff_pyg.cli.torchrun import shared_under_torchrun
+from tvdiff_pyg.cli.torchrun import data_parallel
 from tvdiff_pyg.runs import RunFolder
 
 
-@shared_under_torchrun
+@data_parallel
 def resume(
     run: Run,
     epochs: Annotated[
@@ -23,10 +23,11 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Continue a stopped run from its last checkpoint."""
-    if RunFolder(run).result() and epochs is None:
-        note("This run has already finished. To train it further, give --epochs.")
     from tvdiff_pyg import training
 
+    was_finished = RunFolder(run).result_file.exists()
     with showing_progress() as show:
         folder = training.resume(run, epochs, device, show)
+    if was_finished and epochs is None:
+        note("This run has already finished. To train it further, give --epochs.")
     report(folder, folder.finished_result(), as_json)

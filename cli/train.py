@@ -9,14 +9,14 @@ from tvdiff_pyg.cli.options import Assignments, Config, Data, Device, Json, gath
 from tvdiff_pyg.cli.progress import showing_progress
 from tvdiff_pyg.cli.reading import with_reading_options
 from tvdiff_pyg.cli.report import report
-from tvdiff_pyg.cli.torchrun import has_company, shared_under_torchrun
+from tvdiff_pyg.cli.torchrun import data_parallel, under_torchrun
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings import resolve_config
 
 _MODEL_PANEL = "Common model settings"
 
 
-@shared_under_torchrun
+@data_parallel
 @with_reading_options
 def train(
     data: Data,
@@ -79,7 +79,7 @@ def train(
     if dashboard:
         if as_json:
             raise SettingsError("--dashboard prints no result, so it does not go with --json.")
-        if has_company():
+        if under_torchrun():
             raise SettingsError(
                 "--dashboard does not go with torchrun. Run `tvdiff-pyg dashboard` beside it."
             )

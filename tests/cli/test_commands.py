@@ -29,8 +29,15 @@ def test_piped_output_is_plain_and_names_the_paper_protocol(cli, tmp_path, monke
     assert "\x1b" not in result.output
     assert "epoch 2/2" in result.stderr and "test recall@20" in result.stderr
     assert "Protocol: paper. Chosen on test pairs" in result.stdout
+    assert "TV-Diff " in result.stdout and "TV-Diff+" not in result.stdout
     assert "Run folder: runs/demo-tvdiff" in result.stdout
     assert "Protocol: paper" in cli("evaluate", "runs/demo-tvdiff").stdout
+
+
+def test_the_default_presets_result_is_called_tvdiff_plus(cli, tmp_path):
+    flags = ("--hidden", 4, "--epochs", 1, "--set", "monitor_users=10", "--device", "cpu")
+    heading = cli("train", "demo", "--out", tmp_path / "run", *flags).stdout.splitlines()[0]
+    assert heading.split() == ["Test", "metric", "TV-Diff+", "popularity"]
 
 
 def test_set_beats_flags_which_beat_the_settings_file(cli, tmp_path):

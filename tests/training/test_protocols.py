@@ -68,6 +68,11 @@ def test_events_carry_every_figure(run):
     assert min(event.train_seconds, event.eval_seconds, event.memory_bytes) > 0
 
 
+def test_a_term_that_is_switched_off_is_not_reported(run):
+    (event,) = epochs_of(run(epochs=1, entropy="softmax", energy_weight=0))
+    assert list(event.losses) == ["loss", "entropy"]
+
+
 def test_a_refit_trains_on_everything_known_for_the_chosen_epochs(run, shop):
     folder = run(refit=True, epochs=30, patience=2)
     result, trained = folder.result(), TrainedRun.load(folder.path, "cpu")
@@ -99,13 +104,13 @@ def test_a_huge_learning_rate_stops_with_the_cause(learning_rate, run, tmp_path)
 
 
 def test_diverging_later_keeps_the_last_good_weights(run, tmp_path, monkeypatch):
+    loss, poisoned = TVDiff.loss, []
+
     def poison(event):
         if event.type == "epoch" and event.epoch == 2:
-            loss = TVDiff._weighted
-            monkeypatch.setattr(
-                TVDiff, "_weighted", lambda *a: loss(*a).with_value(loss(*a).value * torch.nan)
-            )
+            poisoned.append(torch.nan)
 
+    monkeypatch.setattr(TVDiff, "loss", lambda *a: {"loss": loss(*a)["loss"] + sum(poisoned)})
     with pytest.raises(TrainingError, match=r"epoch 3.*last good weights are kept"):
         run(on_event=poison)
     monkeypatch.undo()

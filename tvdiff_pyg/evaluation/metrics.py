@@ -1,8 +1,8 @@
 """Ranking metrics over the whole catalogue, from PyG's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from torch_geometric import metrics
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
 from tvdiff_pyg.models.base import Scorer
-from tvdiff_pyg.nn.team import current_team
+from tvdiff_pyg.shard import current_shard
 from tvdiff_pyg.sparse import SparseMatrix
 
 CUTOFFS = (10, 20)
@@ -49,6 +49,7 @@ def evaluate(
 class Lists:
     """Some users' best unseen items, beside their held-out pairs. All are on the CPU."""
 
+    users: Tensor
     items: Tensor
     wanted: SparseMatrix
     popularity: Tensor
@@ -65,10 +66,17 @@ class Lists:
         users = users_with_pairs(held_out) if users is None else users
         if len(users) == 0:
             raise DataError("There are no held-out pairs to evaluate on.")
-        items = current_team().map_rows(
+        items = current_shard().map_rows(
             lambda rows: rank_unseen(scorer, histories, rows, k).items.cpu(), users
         )
-        return cls(items, held_out.select(users).to("cpu"), histories.column_sums().cpu())
+        wanted = held_out.select(users).to("cpu")
+        return cls(users.cpu(), items, wanted, histories.column_sums().cpu())
+
+    def select(self, mask: Tensor) -> Self:
+        """The lists of some of these users."""
+        rows = mask.nonzero().squeeze(1)
+        wanted = self.wanted.select(rows)
+        return replace(self, users=self.users[rows], items=self.items[rows], wanted=wanted)
 
     def metrics(self, cutoffs: Sequence[int] = CUTOFFS) -> dict[str, float]:
         return ranking_metrics(self.items, self.wanted.edge_index, self.popularity, cutoffs)
@@ -92,7 +100,7 @@ def ranking_metrics(
         {f"{name}@{k}": metric(k) for k in cutoffs for name, metric in _ACCURACY.items()}
     )
     accuracy.update(_padded_past_catalogue(lists, num_items), labels)
-    figures = {name: float(value) for name, value in accuracy.compute().items()}
+    figures = {name: _local_value(metric) for name, metric in accuracy.items()}
     for k in cutoffs:
         listed = lists[:, :k]
         listed = listed[listed != NO_ITEM].unsqueeze(1)
@@ -101,8 +109,13 @@ def ranking_metrics(
             ("mean_popularity", metrics.LinkPredAveragePopularity(1, popularity)),
         ):
             metric.update(listed, labels)
-            figures[f"{name}@{k}"] = float(metric.compute())
+            figures[f"{name}@{k}"] = _local_value(metric)
     return figures
+
+
+def _local_value(metric: Any) -> float:
+    # torchmetrics, if installed, wraps each instance's compute to average over any process group.
+    return float(type(metric).compute(metric))
 
 
 def _padded_past_catalogue(lists: Tensor, num_items: int) -> Tensor:

@@ -9,7 +9,9 @@ from torch import Tensor
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.memory import free_memory
+from tvdiff_pyg.options import option
 from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.blocks import block_size, row_blocks
 from tvdiff_pyg.sparse.topk import largest
 
 _CPU_BLOCK_CELLS = 2**25
@@ -30,8 +32,8 @@ def score_blocks(
     scorer: Scorer, histories: SparseMatrix, users: Tensor, block_rows: int | None = None
 ) -> Iterator[tuple[Tensor, SparseMatrix, Tensor]]:
     """Yield blocks of ``users``, with their histories and their unmasked scores."""
-    for block in users.split(block_rows or rows_per_block(histories)):
-        history = histories.select(block)
+    for span, history in row_blocks(histories, users, size=block_rows or rows_per_block(histories)):
+        block = users[span]
         with torch.no_grad():
             scores = scorer(history, block.to(histories.device))
         yield block, history, scores
@@ -42,7 +44,7 @@ def rows_per_block(histories: SparseMatrix) -> int:
     device = histories.device
     cells = _GPU_BLOCK_CELLS if device.type == "cuda" else _CPU_BLOCK_CELLS
     cells = min(cells, free_memory(device) // _BYTES_PER_CELL)
-    return min(max(cells // max(histories.shape), 1), _MOST_BLOCK_ROWS)
+    return min(block_size(histories, cells), _MOST_BLOCK_ROWS)
 
 
 def rank_unseen(
@@ -69,7 +71,7 @@ def top_k(scores: Tensor, k: int, exclude: SparseMatrix | None = None) -> TopK:
     if bool((values.isnan() | values.isposinf()).any()):
         raise TrainingError(
             "The model's scores are not finite, so they cannot be ranked. It has diverged: "
-            "train it again with a lower learning_rate."
+            f"train it again with a lower {option('learning_rate')}."
         )
     if values.size(1) > k:
         tied = (values[:, k] == values[:, k - 1]).nonzero().squeeze(1)
@@ -93,3 +95,16 @@ def make_scorer(model: Model[Any]) -> Scorer:
     """The model's scorer, with dropout and gradients off."""
     with torch.no_grad():
         return model.eval().scorer()
+
+
+def with_popularity_fallback(scorer: Scorer, histories: SparseMatrix) -> Scorer:
+    """Score an empty history as serving does an unknown user: by each item's number of users."""
+    popularity = histories.column_sums()
+
+    def score(history: SparseMatrix, users: Tensor | None) -> Tensor:
+        scores = scorer(history, users)
+        new = (history.layout.host_degree == 0).nonzero().squeeze(1)
+        scores[new] = popularity.to(scores.dtype)
+        return scores
+
+    return score

@@ -5,10 +5,11 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.evaluation.metrics import sample_users
 from tvdiff_pyg.evaluation.ranking import score_blocks
 from tvdiff_pyg.models.base import Model, Scorer
-from tvdiff_pyg.nn.team import current_team
 from tvdiff_pyg.runs import Thermodynamics
+from tvdiff_pyg.shard import current_shard
 from tvdiff_pyg.sparse import SparseMatrix
 
 THERMODYNAMICS_USERS = 512
@@ -50,6 +51,13 @@ def energy_and_entropy(
     return UserThermodynamics(energy, entropy, degree, degree.clamp(min=1).log())
 
 
+def sampled_thermodynamics(
+    model: Model[Any], scorer: Scorer, seed: int, users: int = THERMODYNAMICS_USERS
+) -> UserThermodynamics:
+    """:func:`user_thermodynamics` of a seeded sample of the users that the model was fitted to."""
+    return user_thermodynamics(model, scorer, model.graph, sample_users(model.graph, users, seed))
+
+
 def user_thermodynamics(
     model: Model[Any], scorer: Scorer, histories: SparseMatrix, users: Tensor
 ) -> UserThermodynamics:
@@ -62,4 +70,4 @@ def user_thermodynamics(
         ]
         return torch.cat(blocks).cpu()
 
-    return UserThermodynamics(*current_team().map_rows(measure, users).t().contiguous())
+    return UserThermodynamics(*current_shard().map_rows(measure, users).t().contiguous())

@@ -23,12 +23,27 @@ class Stage:
     """Called before the first epoch, but not on resuming: it may only write weights and buffers."""
     after_step: Callable[[], None] | None = None
 
-    def step(self, batch: Any) -> Mapping[str, Tensor]:
-        """One update of the weights. Returns the batch's loss terms."""
-        terms = self.loss(batch)
-        terms["loss"].backward()
+    def step(
+        self, batch: Any, accumulate: "Callable[[Stage, Any], Mapping[str, Tensor]] | None" = None
+    ) -> Mapping[str, Tensor]:
+        """One update of the weights. Returns the batch's loss terms.
+
+        Args:
+            batch: One of :attr:`batches`.
+            accumulate: Fills the gradients, by calling :meth:`backward` on parts of the batch, and
+                returns the terms. By default the batch is taken whole.
+        """
+        terms = accumulate(self, batch) if accumulate else self.backward(batch)
         self.update()
         return terms
+
+    def backward(self, batch: Any, weight: float = 1) -> dict[str, Tensor]:
+        """Add ``weight`` times a batch's gradient. Returns its terms, likewise weighted."""
+        terms = dict(self.loss(batch))
+        if weight != 1:
+            terms = {name: weight * term for name, term in terms.items()}
+        terms["loss"].backward()
+        return {name: term.detach() for name, term in terms.items()}
 
     def update(self) -> None:
         """Apply the gradients, and clear them."""

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.nn.team import ALONE, Team, current_team
+from tvdiff_pyg.shard import WHOLE, Shard, current_shard
 from tvdiff_pyg.sparse.layout import Layout
 
 # Column blocks of a Gram matrix. Four skip 3/8 of the work and keep each product efficient.
@@ -18,9 +18,9 @@ def entries_and_square_sum(
 ) -> tuple[Tensor, Tensor]:
     """``S`` at some entries, and the sum of all of ``S**2``.
 
-    In a team, each process has its own ``users`` and the same ``items``. The items' Gram matrix is
-    a sum over slices of them, so each process multiplies one slice, forwards and backwards. The
-    items' gradient is then right once it is summed over the team.
+    When the work is sharded, each shard has its own ``users`` and the same ``items``. The items'
+    Gram matrix is a sum over slices of them, so each shard multiplies one slice, forwards and
+    backwards. The items' gradient is then right once it is summed over the shards.
 
     Args:
         users: ``[rows, width]``.
@@ -29,18 +29,18 @@ def entries_and_square_sum(
         sampled_items: Estimate the sum, without bias, from this many items.
     """
     # Σ S² = ⟨usersᵀusers, itemsᵀitems⟩ costs about 1.6·width² an item with its gradients,
-    # and the scores themselves 3·rows·width, which a team has divided already.
-    by_gram = 3 * current_team().total(len(users)) > 1.6 * users.size(1)
-    team = current_team() if by_gram else ALONE
+    # and the scores themselves 3·rows·width, which the shards have divided already.
+    by_gram = 3 * current_shard().total(len(users)) > 1.6 * users.size(1)
+    shard = current_shard() if by_gram else WHOLE
     sample = weight = None
     if sampled_items is not None:
-        own, count = items.detach()[team.part(len(items))], -(-sampled_items // team.size)
+        own, count = items.detach()[shard.span(len(items))], -(-sampled_items // shard.count)
         if count < len(own):
             sample, weight = _sample_by_norm(own, count)
     with torch.autocast(users.device.type, enabled=False):
         dtype = torch.promote_types(users.dtype, torch.float32)
         scores, square_sum = _Scores.apply(  # type: ignore[no-untyped-call]
-            users.to(dtype), items.to(dtype), entries, sample, weight, by_gram, team
+            users.to(dtype), items.to(dtype), entries, sample, weight, by_gram, shard
         )
     return scores, square_sum
 
@@ -81,18 +81,18 @@ class _Scores(torch.autograd.Function):
         sample: Tensor | None,
         weight: Tensor | None,
         by_gram: bool,
-        team: Team,
+        shard: Shard,
     ) -> tuple[Tensor, Tensor]:
         repeated = users.repeat(entries.shape[0] // len(users), 1)
-        own = items[team.part(len(items))]
+        own = items[shard.span(len(items))]
         squared = own if sample is None or weight is None else own[sample] * weight.sqrt()
         if by_gram:
-            factors = (gram(users), team.sum_(gram(squared)))
+            factors = (gram(users), shard.sum_(gram(squared)))
             square_sum = (factors[0] * factors[1]).sum()
         else:
             factors = (users @ squared.t(),) * 2
             square_sum = factors[0].square().sum()
-        ctx.entries, ctx.by_gram, ctx.team = entries, by_gram, team
+        ctx.entries, ctx.by_gram, ctx.shard = entries, by_gram, shard
         ctx.save_for_backward(users, items, repeated, squared, sample, weight, *factors)
         return entries.dots(repeated, items), square_sum
 
@@ -105,11 +105,11 @@ class _Scores(torch.autograd.Function):
         item_grad = ctx.entries.transposed_times(grad, repeated)
         if ctx.by_gram:
             user_grad += (users @ second) * scale
-            left, right = squared, ctx.team.sum_(first * scale)
+            left, right = squared, ctx.shard.sum_(first * scale)
         else:
             user_grad += (first @ squared) * scale
             left, right = first.t(), users * scale
-        own_grad = item_grad[ctx.team.part(len(items))]
+        own_grad = item_grad[ctx.shard.span(len(items))]
         if sample is None:
             own_grad.addmm_(left, right)
         else:

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 Phase = Literal["train", "refit"]
 Split = Literal["validation", "test"]
+Group = dict[str, int | float | None]
+"""How many ``users`` a group has, and each of their metrics. With no users, those are None."""
 
 
 class Record(BaseModel):
@@ -36,6 +38,8 @@ class Result(Record):
     """The chosen weights' figures on the monitored validation users, before any refit."""
     test: dict[str, float] = {}
     """Figures over all test users. Empty when there are no test pairs."""
+    groups: dict[str, Group] = {}
+    """The same figures for ``new`` users, who have no earlier pair, and for ``returning`` ones."""
     popularity: dict[str, float] = {}
     """What recommending the most popular items scores on the same test pairs."""
     thermodynamics: Thermodynamics | None = None
@@ -94,7 +98,7 @@ class EpochFinished(_Event):
     epochs: int
     """The cap, or in a refit the exact number."""
     losses: dict[str, float]
-    """``loss`` is what was minimised; the others are its terms."""
+    """``loss`` is what was minimised; the others are its terms, less any that stayed at 0."""
     split: Split | None = None
     """The pairs behind ``metrics``. None in a refit, or when nothing is held out."""
     metrics: dict[str, float] = {}

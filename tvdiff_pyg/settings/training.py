@@ -1,9 +1,10 @@
-"""How a run is conducted, whatever the model."""
+"""How a run is trained, whatever the model."""
 
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings.base import Settings
 
 
@@ -44,7 +45,7 @@ class TrainingSettings(Settings):
     def _paper_has_no_refit(self) -> Self:
         if self.refit and self.protocol == "paper":
             raise ValueError(
-                "refit needs protocol=validation: the paper protocol already trains on all "
-                "training pairs"
+                f"{option('refit', True)} needs {option('protocol', 'validation')}: the paper "
+                "protocol already trains on all training pairs"
             )
         return self

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
+from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.storage.tensors import load_note, load_tensors, save_tensors
@@ -50,10 +51,19 @@ class Checkpoints:
         self.best_file = folder.best_file if phase == "train" else folder.refit_file
         self._waiting: Path = self.best_file.with_stem(f"{self.best_file.stem}-next")
 
+    def files(self) -> list[Path]:
+        """Those of its files that exist."""
+        return [file for file in (self.last_file, self._waiting, self.best_file) if file.exists()]
+
     def state(self) -> TrainingState | None:
-        if not self.last_file.exists():
-            return None
-        return TrainingState.model_validate_json(load_note(self.last_file))
+        return self.read_state() if self.last_file.exists() else None
+
+    def read_state(self) -> TrainingState:
+        """The state of a checkpoint that ought to exist."""
+        try:
+            return TrainingState.model_validate_json(load_note(self.last_file))
+        except ValidationError:
+            raise RunError(f"{self.last_file} is damaged: it holds no training state.") from None
 
     def save(
         self,
@@ -72,22 +82,31 @@ class Checkpoints:
         if new_best is not None:
             self._waiting.replace(self.best_file)
 
+    def save_fitted(self, weights: Weights) -> None:
+        """Save a model that has no epochs, and so nothing to go on from."""
+        save_tensors(self.best_file, weights)
+
     def recover(self) -> None:
-        if self._waiting.exists():
-            state = self.state()
-            if state is not None and load_note(self._waiting) == state.best_label:
-                self._waiting.replace(self.best_file)
-            else:
-                self._waiting.unlink()
+        if self._best_is_waiting():
+            self._waiting.replace(self.best_file)
+        self._waiting.unlink(missing_ok=True)
 
     def load(self) -> tuple[Weights, Weights]:
-        """The last checkpoint, for :func:`restore`, and the best weights."""
-        best = {name: tensor.clone() for name, tensor in load_tensors(self.best_file).items()}
+        """The last checkpoint, for :func:`restore`, and the best weights that it names."""
+        label = self.read_state().best_label
+        best_file = self._waiting if self._best_is_waiting() else self.best_file
+        if load_note(best_file) != label:
+            raise RunError(f"{best_file} is not from {label}, as {self.last_file.name} says.")
+        best = {name: tensor.clone() for name, tensor in load_tensors(best_file).items()}
         return load_tensors(self.last_file), best
 
     def discard(self) -> None:
-        for file in (self.last_file, self._waiting, self.best_file):
-            file.unlink(missing_ok=True)
+        for file in self.files():
+            file.unlink()
+
+    def _best_is_waiting(self) -> bool:
+        state = self.state() if self._waiting.exists() else None
+        return state is not None and load_note(self._waiting) == state.best_label
 
 
 def restore(checkpoint: Weights, optimizer: torch.optim.Optimizer) -> Weights:

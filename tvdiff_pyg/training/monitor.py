@@ -3,7 +3,7 @@
 from typing import Any
 
 from tvdiff_pyg.evaluation.metrics import evaluate, sample_users
-from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.evaluation.ranking import make_scorer, with_popularity_fallback
 from tvdiff_pyg.evaluation.thermodynamics import THERMODYNAMICS_USERS, user_thermodynamics
 from tvdiff_pyg.models import Model, Scorer
 from tvdiff_pyg.runs import Thermodynamics
@@ -36,7 +36,8 @@ class Monitor:
     def metrics(self, scorer: Scorer) -> dict[str, float]:
         if self.split is None:
             return {}
-        return evaluate(scorer, self._histories, self._held_out, users=self._users)
+        served = with_popularity_fallback(scorer, self._histories)
+        return evaluate(served, self._histories, self._held_out, users=self._users)
 
     def thermodynamics(self, model: Model[Any], scorer: Scorer) -> Thermodynamics:
         users = user_thermodynamics(model, scorer, self._histories, self._thermodynamics_users)

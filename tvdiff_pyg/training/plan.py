@@ -9,6 +9,7 @@ from tvdiff_pyg.datasets import RATES, LoadedData, load_data
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.hardware import resolve_device
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSize, RunConfig, model_info, resolve_config
 from tvdiff_pyg.storage.run_data import RunData
 
@@ -57,13 +58,15 @@ def make_plan(
     validate = draft.training.protocol == "validation"
     if graph[RATES].edge_label_index.numel() == 0:
         if not validate:
-            raise SettingsError("protocol=paper chooses the epoch on test pairs; there are none.")
+            raise SettingsError(
+                f"{option('protocol', 'paper')} chooses the epoch on test pairs; there are none."
+            )
         validate = wants_refit(draft)
         if not validate:
             epochs = values.setdefault("epochs", _EPOCHS_WITH_NOTHING_HELD_OUT)
             notes.append(
-                f"Nothing is held out, so training takes a fixed {epochs} epochs. With --refit, "
-                "their number is chosen on validation pairs first."
+                f"Nothing is held out, so training takes a fixed {epochs} epochs. With "
+                f"{option('refit', True)}, their number is chosen on validation pairs first."
             )
     size = DataSize(graph["user"].num_nodes, graph["item"].num_nodes, graph[RATES].num_edges)
     config = resolve_config(name, values, size)

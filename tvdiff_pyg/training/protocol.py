@@ -1,24 +1,34 @@
-"""A whole run: train, choose, refit, and read the test pairs once."""
+"""A whole run: train, choose, refit, and read the test pairs once. It knows no run folder."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
-from tvdiff_pyg.evaluation.metrics import Lists
+from tvdiff_pyg.evaluation.final import Measurement, measure_test
 from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.evaluation.thermodynamics import sampled_thermodynamics
 from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory
-from tvdiff_pyg.models import Model
-from tvdiff_pyg.runs import Note, Result, RunFolder
+from tvdiff_pyg.models import Model, Scorer
+from tvdiff_pyg.runs import Note, Result
+from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
-from tvdiff_pyg.storage.tensors import save_tensors
-from tvdiff_pyg.storage.trained import TrainedRun, build_model, evaluate_popularity
+from tvdiff_pyg.storage.trained import build_model
 from tvdiff_pyg.training.monitor import Monitor
 from tvdiff_pyg.training.plan import wants_refit
 from tvdiff_pyg.training.trainer import Observer, Trainer
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What makes a run resumable and stoppable. By default it is neither."""
+
+    checkpoints: Mapping[Phase, Checkpoints] = field(default_factory=dict)
+    should_stop: Callable[[], bool] = lambda: False
 
 
 class Selection(NamedTuple):
@@ -31,84 +41,94 @@ class Selection(NamedTuple):
     train_seconds: float
 
 
-def select(
-    config: RunConfig, data: RunData, emit: Observer, folder: RunFolder | None = None
-) -> tuple[Model[Any], Selection]:
-    """Train, and choose the epoch and the scoring settings. With no folder, nothing is saved."""
-    monitor = Monitor(data, config)
-    model = build_model(config, data.train)
-    trainer = Trainer(model, config.training, emit, monitor)
-    best_epochs = _run(trainer, folder)
-    if monitor.split and model.scoring_choices():
-        emit(
-            Note(message=f"Choosing {', '.join(model.scoring_choices())} on {monitor.split} pairs")
-        )
-    chosen = monitor.choose_scoring(model)
-    metrics = monitor.metrics(make_scorer(model))
-    stopped_early = trainer.patience_left == 0
-    return model, Selection(
-        best_epochs, chosen, metrics, stopped_early, trainer.state.train_seconds
-    )
+class Outcome(NamedTuple):
+    """A run's result, and the figures of single users, which need test pairs."""
+
+    result: Result
+    per_user: dict[str, Tensor]
 
 
-def conduct(config: RunConfig, data: RunData, emit: Observer, folder: RunFolder | None) -> Result:
-    """Carry a run to its end, from whatever checkpoints its folder has."""
+_NO_HOOKS = Hooks()
+
+
+def run_protocol(
+    config: RunConfig, data: RunData, emit: Observer, hooks: Hooks = _NO_HOOKS
+) -> Outcome:
+    """Carry a run to its end, from whatever checkpoints it has."""
     device, protocol = data.train.device, config.training.protocol
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
-    model, selection = select(config, data, emit, folder)
+
+    model, selection = select(config, data, emit, hooks)
 
     refitted, refit_seconds = wants_refit(config) and data.validation.nnz > 0, 0.0
     if refitted:
-        del model
-        model, refit_seconds = _refit(config, data, selection.best_epochs, emit, folder)
+        del model  # Freed before its successor is made.
+        model, refit_seconds = _refit(config, data, selection.best_epochs, emit, hooks)
         model.choose(selection.chosen)
 
-    thermodynamics = TrainedRun(config, data, model).thermodynamics()
-    test, popularity, test_seconds = {}, {}, 0.0
-    if data.test.nnz:
-        emit(Note(message="Measuring on all test users"))
-        start = time.perf_counter()
-        lists = Lists.of(make_scorer(model), data.known, data.test)
-        test, test_seconds = lists.metrics(), time.perf_counter() - start
-        popularity = evaluate_popularity(data)
-        if folder is not None:
-            per_user = lists.per_user() | thermodynamics._asdict()
-            save_tensors(folder.users_file, {name: v.float() for name, v in per_user.items()})
-    return Result(
+    scorer = make_scorer(model)
+    thermodynamics = sampled_thermodynamics(model, scorer, config.data.split_seed)
+    test = _test(scorer, data, emit)
+
+    result = Result(
         model=config.model,
         protocol=protocol,
         best_epoch=selection.best_epochs[-1] if selection.best_epochs else None,
         refitted=refitted,
         validation=selection.metrics if protocol == "validation" else {},
-        test=test,
-        popularity=popularity,
+        **test.figures,
         thermodynamics=thermodynamics.mean(model.temperature),
         chosen=selection.chosen,
         stopped_early=selection.stopped_early,
         train_seconds=selection.train_seconds,
         refit_seconds=refit_seconds,
-        test_seconds=test_seconds,
+        test_seconds=test.seconds,
         peak_memory_bytes=peak_memory(),
         peak_gpu_memory_bytes=peak_gpu_memory(device),
+    )
+    return Outcome(result, test.per_user | thermodynamics._asdict() if test.per_user else {})
+
+
+def select(
+    config: RunConfig, data: RunData, emit: Observer, hooks: Hooks = _NO_HOOKS
+) -> tuple[Model[Any], Selection]:
+    """Train on the training pairs, then choose the epoch and the scoring settings."""
+    monitor = Monitor(data, config)
+    model = build_model(config, data.train)
+    checkpoints = hooks.checkpoints.get("train")
+    trainer = Trainer(model, config.training, emit, checkpoints, hooks.should_stop, monitor=monitor)
+    best_epochs = trainer.run()
+
+    if monitor.split and (choices := model.scoring_choices()):
+        emit(Note(message=f"Choosing {', '.join(choices)} on {monitor.split} pairs"))
+    chosen = monitor.choose_scoring(model)
+
+    return model, Selection(
+        best_epochs=best_epochs,
+        chosen=chosen,
+        metrics=monitor.metrics(make_scorer(model)),
+        stopped_early=trainer.patience_left == 0,
+        train_seconds=trainer.state.train_seconds,
     )
 
 
 def _refit(
-    config: RunConfig,
-    data: RunData,
-    epochs: Sequence[int],
-    emit: Observer,
-    folder: RunFolder | None,
+    config: RunConfig, data: RunData, epochs: Sequence[int], emit: Observer, hooks: Hooks
 ) -> tuple[Model[Any], float]:
+    """Fresh weights on training plus validation pairs, and the seconds that they took."""
     emit(Note(message="Refitting on training plus validation pairs"))
-    trainer = Trainer(build_model(config, data.known), config.training, emit, refit_epochs=epochs)
-    _run(trainer, folder)
-    return trainer.model, trainer.state.train_seconds
+    model = build_model(config, data.known)
+    checkpoints = hooks.checkpoints.get("refit")
+    trainer = Trainer(
+        model, config.training, emit, checkpoints, hooks.should_stop, refit_epochs=epochs
+    )
+    trainer.run()
+    return model, trainer.state.train_seconds
 
 
-def _run(trainer: Trainer, folder: RunFolder | None) -> list[int]:
-    if folder is not None:
-        trainer.checkpoints = Checkpoints(folder, trainer.phase)
-        trainer.should_stop = folder.stop_file.exists
-    return trainer.run()
+def _test(scorer: Scorer, data: RunData, emit: Observer) -> Measurement:
+    if data.test.nnz == 0:
+        return Measurement(figures={}, per_user={}, seconds=0)
+    emit(Note(message="Measuring on all test users"))
+    return measure_test(scorer, data.known, data.test)

@@ -1,4 +1,4 @@
-"""Starting and resuming runs: the folder, its lock, and its last word."""
+"""Starting and resuming runs. The protocol computes, and this module alone writes the folder."""
 
 import os
 import platform
@@ -8,28 +8,25 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tvdiff_pyg.errors import RunError, SettingsError, TVDiffError
+from tvdiff_pyg.errors import RunError, TVDiffError
 from tvdiff_pyg.hardware import describe_device, explaining_memory_errors, resolve_device
-from tvdiff_pyg.nn.team import current_team
-from tvdiff_pyg.runs import (
-    Event,
-    Failed,
-    Finished,
-    Manifest,
-    Note,
-    RunFolder,
-    Started,
-    Stopped,
-)
-from tvdiff_pyg.runs.atomic import PARTIAL_SUFFIX, write_text
+from tvdiff_pyg.runs import Event, Failed, Finished, Manifest, Note, RunFolder, Started, Stopped
+from tvdiff_pyg.runs.atomic import replacing, write_text
 from tvdiff_pyg.runs.folder import reserve_run_path
 from tvdiff_pyg.settings import RunConfig, TrainingSettings, model_info
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
-from tvdiff_pyg.training.distributed import send_run
+from tvdiff_pyg.storage.tensors import save_tensors
+from tvdiff_pyg.training.checks import (
+    require_no_weights,
+    require_resumable,
+    require_set_up,
+    require_vacant,
+    resume_command,
+)
+from tvdiff_pyg.training.parallel.handoff import require_divisible, send_run
 from tvdiff_pyg.training.plan import Plan, make_plan
-from tvdiff_pyg.training.protocol import conduct
-from tvdiff_pyg.training.sharing import require_divisible
+from tvdiff_pyg.training.protocol import Hooks, Outcome, run_protocol
 from tvdiff_pyg.training.tensorboard import TensorBoardMirror
 from tvdiff_pyg.training.trainer import Observer
 from tvdiff_pyg.version import __version__
@@ -50,7 +47,7 @@ def train(
         on_event: Called with each event, after it is logged.
     """
     if out is not None:
-        _require_vacant(RunFolder(out))
+        require_vacant(RunFolder(out))
     return train_plan(make_plan(source, settings), out, on_event)
 
 
@@ -62,18 +59,12 @@ def train_plan(
     require_divisible(config)
     with _writing(out or "runs"):
         folder = RunFolder(out or reserve_run_path("runs", config.source, config.model))
-        _require_vacant(folder)
+        require_vacant(folder)
         folder.path.mkdir(parents=True, exist_ok=True)
         with folder.locked():
-            _require_no_weights(folder)
-            folder.manifest_file.unlink(missing_ok=True)
-            folder.log.cut(0)
-            plan.data.save(folder)
-            versions = {name: version(name) for name in ("torch", "torch-geometric")}
-            versions |= {"tvdiff-pyg": __version__, "python": platform.python_version()}
-            summary = plan.data.summary(plan.dropped)
-            _save_manifest(folder, Manifest(config=config, data=summary, versions=versions))
-            _conduct(folder, config, plan.data, on_event, _opening_notes(plan), resumed=False)
+            require_no_weights(folder)
+            _set_up(folder, plan)
+            _run(folder, config, plan.data, on_event, _opening_notes(plan), resumed=False)
     return folder
 
 
@@ -85,6 +76,8 @@ def resume(
 ) -> RunFolder:
     """Continue a run from its last checkpoint. A finished run is returned as it is.
 
+    A run that cannot be continued is refused before anything in its folder changes.
+
     Args:
         path: The run folder.
         epochs: A new cap. It reopens a run that hit the old one, and discards its refit.
@@ -92,32 +85,54 @@ def resume(
         on_event: Called with each event, after it is logged.
     """
     folder = RunFolder(path)
+    require_set_up(folder)
     manifest = folder.manifest()
     changes = {name: v for name, v in (("epochs", epochs), ("device", device)) if v is not None}
     training = TrainingSettings.parse(manifest.config.training.model_dump() | changes)
-    recapped = training.epochs != manifest.config.training.epochs
-    if folder.result() and not recapped:
+    new_cap = training.epochs != manifest.config.training.epochs
+    if folder.result() and not new_cap:
         return folder
     config = manifest.config.model_copy(update={"training": training})
     require_divisible(config)
     with _writing(folder.path), folder.locked():
         data = RunData.load(folder, resolve_device(training.device))
-        trained, refitted = Checkpoints(folder, "train"), Checkpoints(folder, "refit")
-        if recapped:
-            _require_reopenable(folder, config, trained)
-            folder.result_file.unlink(missing_ok=True)
-            folder.users_file.unlink(missing_ok=True)
-            refitted.discard()
-        _save_manifest(folder, manifest.model_copy(update={"config": config}))
-        trained.recover()
-        refitted.recover()
-        state = refitted.state() or trained.state()
-        folder.log.cut(state.log_size if state else 0)
-        _conduct(folder, config, data, on_event, notes=(), resumed=True)
+        require_resumable(folder, config, data, new_cap)
+        _rewind(folder, manifest.model_copy(update={"config": config}), new_cap)
+        _run(folder, config, data, on_event, notes=(), resumed=True)
     return folder
 
 
-def _conduct(
+def _set_up(folder: RunFolder, plan: Plan) -> None:
+    """Write what a run starts from. ``run.json`` comes last, so it vouches for the rest."""
+    folder.manifest_file.unlink(missing_ok=True)
+    folder.remove_leftovers()
+    Checkpoints(folder, "train").discard()
+    folder.log.cut(0)
+    plan.data.save(folder)
+    versions = {name: version(name) for name in ("torch", "torch-geometric")}
+    versions |= {"tvdiff-pyg": __version__, "python": platform.python_version()}
+    manifest = Manifest(config=plan.config, data=plan.data.summary(plan.dropped), versions=versions)
+    write_text(folder.manifest_file, manifest.model_dump_json(indent=2))
+
+
+def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
+    """Take the folder back to its last checkpoint."""
+    trained, refitted = Checkpoints(folder, "train"), Checkpoints(folder, "refit")
+    folder.remove_leftovers()
+    # A full disk shows before anything is removed, and the new cap never meets the old result.
+    with replacing(folder.manifest_file) as partial:
+        partial.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+        if new_cap:
+            folder.result_file.unlink(missing_ok=True)
+            folder.users_file.unlink(missing_ok=True)
+            refitted.discard()
+    trained.recover()
+    refitted.recover()
+    state = refitted.state() or trained.state()
+    folder.log.cut(state.log_size if state else 0)
+
+
+def _run(
     folder: RunFolder,
     config: RunConfig,
     data: RunData,
@@ -125,8 +140,7 @@ def _conduct(
     notes: Sequence[str],
     resumed: bool,
 ) -> None:
-    """Run under the lock, and leave a last word in the log however it ends."""
-
+    """Run the protocol under the lock, and leave a last word in the log however it ends."""
     observers = [folder.log.append, *([on_event] if on_event else [])]
     if config.training.tensorboard:
         observers.append(TensorBoardMirror(folder))
@@ -135,6 +149,10 @@ def _conduct(
         for observe in observers:
             observe(event)
 
+    hooks = Hooks(
+        checkpoints={"train": Checkpoints(folder, "train"), "refit": Checkpoints(folder, "refit")},
+        should_stop=folder.stop_file.exists,
+    )
     device = data.train.device
     try:
         with _writing(folder.path), explaining_memory_errors(device):
@@ -142,18 +160,22 @@ def _conduct(
             emit(Started(pid=os.getpid(), resumed=resumed, **where))
             for note in notes:
                 emit(Note(message=note))
-            if (processes := current_team().size) > 1:
-                emit(Note(message=f"Sharing the work among {processes} processes"))
-            send_run(config, data)
-            result = conduct(config, data, emit, folder)
-            write_text(folder.result_file, result.model_dump_json(indent=2))
+            send_run(config, data, emit)
+            outcome = run_protocol(config, data, emit, hooks)
+            _save_outcome(folder, outcome)
     except BaseException as error:
         reason = str(error) if isinstance(error, TVDiffError) else repr(error)
         with suppress(OSError):
             emit(Stopped() if isinstance(error, KeyboardInterrupt) else Failed(reason=reason))
         raise
     folder.refit_last_file.unlink(missing_ok=True)
-    emit(Finished(result=result))
+    emit(Finished(result=outcome.result))
+
+
+def _save_outcome(folder: RunFolder, outcome: Outcome) -> None:
+    if outcome.per_user:
+        save_tensors(folder.users_file, {name: v.float() for name, v in outcome.per_user.items()})
+    write_text(folder.result_file, outcome.result.model_dump_json(indent=2))
 
 
 def _opening_notes(plan: Plan) -> list[str]:
@@ -165,57 +187,11 @@ def _opening_notes(plan: Plan) -> list[str]:
         f"{users:,} users, {items:,} items; {data.train.nnz:,} training, "
         f"{data.validation.nnz:,} validation and {data.test.nnz:,} test pairs",
     ]
-    info = model_info(plan.config.model)
-    if not info.serves_baskets:
-        notes.append(f"{info.title} serves only the users it is trained on, not new baskets")
+    if not model_info(plan.config.model).serves_baskets:
+        notes.append(f"{plan.config.title} serves only the users it is trained on, not new baskets")
     if plan.config.training.protocol == "paper":
         notes.append("Paper protocol: the epoch is chosen on the test pairs, which flatters them")
     return notes
-
-
-def _require_vacant(folder: RunFolder) -> None:
-    """Refuse a folder that holds anything but the leavings of a run that never saved weights."""
-    if not folder.path.exists():
-        return
-    if folder.is_live():
-        raise RunError(f"{folder.path} is being trained by another process. Choose another --out.")
-    _require_no_weights(folder)
-    ours = {folder.manifest_file, folder.ids_file, folder.pairs_file, folder.log.path}
-    ours |= {folder.lock_file, folder.stop_file}
-    if not folder.path.is_dir() or not (
-        folder.exists()
-        or all(f in ours or f.suffix in (".log", PARTIAL_SUFFIX) for f in folder.path.iterdir())
-    ):
-        raise RunError(f"{folder.path} already exists and is not empty. Choose another --out.")
-
-
-def _require_no_weights(folder: RunFolder) -> None:
-    if folder.result_file.exists():
-        raise RunError(f"{folder.path} holds a finished run. Choose another --out, or delete it.")
-    if folder.last_file.exists() or folder.best_file.exists():
-        raise RunError(
-            f"{folder.path} holds an unfinished run. Continue it with `tvdiff-pyg resume`, or "
-            "choose another --out."
-        )
-
-
-def _require_reopenable(folder: RunFolder, config: RunConfig, trained: Checkpoints) -> None:
-    if model_info(config.model).closed_form:
-        raise SettingsError(f"{config.model} has a closed form, so it has no epochs to add.")
-    state, result, training = trained.state(), folder.result(), config.training
-    if state is None:
-        return
-    if training.epochs < state.epoch:
-        raise SettingsError(f"epochs={training.epochs}, but {state.epoch} are already trained.")
-    if result and result.stopped_early:
-        raise RunError(
-            f"{folder.path} stopped early, at epoch {state.epoch}, so a higher cap changes "
-            "nothing. Train a new run with more patience."
-        )
-
-
-def _save_manifest(folder: RunFolder, manifest: Manifest) -> None:
-    write_text(folder.manifest_file, manifest.model_dump_json(indent=2))
 
 
 @contextmanager
@@ -223,7 +199,11 @@ def _writing(path: str | Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        folder = RunFolder(path)
+        if os.path.isfile(folder.manifest_file):  # noqa: PTH113 - Path's raises when denied.
+            then = f"continue with {resume_command(folder)}. Any checkpoint there is intact"
+        else:
+            then = "train again. Nothing was trained yet"
         raise RunError(
-            f"Cannot write to {path}: {error}. Any checkpoint there is intact: free some space or "
-            "fix the permissions, then use `tvdiff-pyg resume`."
+            f"Cannot write to {path}: {error}. Free some space or fix the permissions, then {then}."
         ) from None

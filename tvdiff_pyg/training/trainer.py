@@ -1,9 +1,8 @@
-"""The one training loop. It knows no model by name."""
+"""The one training loop. It knows no model by name, and is the same on any number of devices."""
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,15 +15,14 @@ from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.hardware import peak_gpu_memory, seeded, tensor_float32
 from tvdiff_pyg.models import Model, Stage
-from tvdiff_pyg.nn.team import Team, current_team
+from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import EpochFinished, Event, Note, Progress
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import TrainingSettings
 from tvdiff_pyg.storage.checkpoint import Checkpoints, TrainingState, Weights, restore
-from tvdiff_pyg.storage.tensors import save_tensors
+from tvdiff_pyg.training.accumulation import GradientAccumulator
 from tvdiff_pyg.training.monitor import DECIDING_METRIC, Monitor
-from tvdiff_pyg.training.sharing import shared_step
-from tvdiff_pyg.training.splitting import BatchSplitter
+from tvdiff_pyg.training.parallel.group import ProcessGroup, current_process_group
 
 Observer = Callable[[Event], None]
 
@@ -41,20 +39,20 @@ class Trainer:
     """Takes a model through its fit and its stages, and leaves it holding the best weights.
 
     Attributes:
+        should_stop: Asked at each step. A stop raises ``KeyboardInterrupt``.
         monitor: Measures each epoch. Without held-out pairs, the last epoch is the best.
         refit_epochs: In a refit, the exact length of each stage.
-        should_stop: Asked at each step. A stop raises ``KeyboardInterrupt``.
-        team: The processes that train together. Only the first has ``checkpoints``.
+        group: Those who train together, usually one. Only rank 0 has ``checkpoints``.
     """
 
     model: Model[Any]
     settings: TrainingSettings
     emit: Observer
-    monitor: Monitor | None = None
     checkpoints: Checkpoints | None = None
-    refit_epochs: Sequence[int] | None = None
     should_stop: Callable[[], bool] = lambda: False
-    team: Team = field(default_factory=current_team)
+    monitor: Monitor | None = None
+    refit_epochs: Sequence[int] | None = None
+    group: ProcessGroup = field(default_factory=current_process_group)
 
     state: TrainingState = field(default_factory=TrainingState, init=False)
     _best: Weights = field(default_factory=dict, init=False)
@@ -74,7 +72,7 @@ class Trainer:
     def run(self) -> list[int]:
         """Train, from the checkpoint if there is one, and return each stage's best epoch."""
         state = self.checkpoints.state() if self.checkpoints else None
-        saved = self.team.share_json(state.model_dump() if state else None)
+        saved = self.group.broadcast_json(state.model_dump() if state else None)
         if saved is None:
             self._fit()
         stages = self.model.stages()
@@ -83,7 +81,7 @@ class Trainer:
             self._restore(stages[self.state.stage])
         if not stages:
             if self.checkpoints:
-                save_tensors(self.checkpoints.best_file, self.model.state_dict())
+                self.checkpoints.save_fitted(self.model.state_dict())
             return []
         while True:
             self._run_stage(stages[self.state.stage])
@@ -95,22 +93,15 @@ class Trainer:
 
     def _restore(self, stage: Stage) -> None:
         last, best = self.checkpoints.load() if self.checkpoints else ({}, {})
-        self.model.load_weights(restore(self.team.share_tensors(last), stage.optimizer))
-        self._best = self.team.share_tensors(best)
-
-    def _align(self) -> None:
-        """Take the first process's weights and buffers, which are all that a checkpoint holds."""
-        if self.team.size > 1:
-            self.model.load_weights(self.team.share_tensors(self.model.state_dict()))
+        self.model.load_weights(restore(self.group.broadcast_tensors(last), stage.optimizer))
+        self._best = self.group.broadcast_tensors(best)
 
     def _fit(self) -> None:
         if type(self.model).fit is not Model.fit:
             self.emit(Note(message="Preparing the model"))
         start = time.perf_counter()
-        if self.team.rank == 0:
-            with self._seeded(0), torch.no_grad():
-                self.model.fit()
-        self._align()
+        with self._seeded(0), torch.no_grad():
+            self.group.fit_once(self.model)
         if self.model.device.type == "cuda":
             torch.cuda.synchronize(self.model.device)
         self.state.train_seconds += time.perf_counter() - start
@@ -127,7 +118,7 @@ class Trainer:
             start = time.perf_counter()
             with self._seeded(2, state.stage, state.epoch):
                 losses, steps = self._train_epoch(stage, cap)
-            self._align()
+            self.group.broadcast_weights(self.model)
             seconds = time.perf_counter() - start
             state.train_seconds += seconds
 
@@ -147,31 +138,32 @@ class Trainer:
         batches = stage.batches()
         terms: list[Tensor] = []
         reported = time.monotonic()
-        team, state = self.team, self.state
-        # A team's processes have drawn the same batches, but each needs noise of its own.
-        noise = self._seeded(3, state.stage, state.epoch, team.rank) if team.size > 1 else None
-        with noise or nullcontext(), tensor_float32(self.model.device, self.settings.tf32):
+        group, device = self.group, self.model.device
+        # Every rank has drawn the same batches, and draws its own noise from here on.
+        noise = group.own_noise(device, self.settings.seed, 3, self.state.stage, self.state.epoch)
+        with noise, tensor_float32(device, self.settings.tf32):
             for step, batch in enumerate(batches, 1):
-                if team.total(team.interrupted or self.should_stop()):
+                if group.any_stop(self.should_stop()):
                     raise KeyboardInterrupt
-                losses = self._step(stage, batch)
-                terms.append(torch.stack([term.detach() for term in losses.values()]))
+                losses = stage.step(batch, self._accumulator)
+                terms.append(torch.stack(list(losses.values())))
                 if time.monotonic() - reported >= _PROGRESS_SECONDS:
                     reported = time.monotonic()
                     self.emit(Progress(**self._place(stage, cap), step=step, steps=len(batches)))
-        by_step = dict(zip(losses, team.sum_(torch.stack(terms)).t().cpu(), strict=True))
+        by_step = dict(zip(losses, group.sum_(torch.stack(terms)).t().cpu(), strict=True))
         if self.state.untrained_loss is None:
             self.state.untrained_loss = float(by_step["loss"][0])
-        return {name: float(values.mean()) for name, values in by_step.items()}, len(batches)
-
-    def _step(self, stage: Stage, batch: Any) -> Mapping[str, Tensor]:
-        if self.team.size > 1:
-            return shared_step(stage, batch, self.model.row_reduction, self.team)
-        return self._splitter.step(stage, batch)
+        # A term that is switched off comes as zeros, and is no part of this model's loss.
+        means = {
+            name: float(values.mean())
+            for name, values in by_step.items()
+            if name == "loss" or values.any()
+        }
+        return means, len(batches)
 
     @cached_property
-    def _splitter(self) -> BatchSplitter:
-        return BatchSplitter(self.model.row_reduction, self.emit)
+    def _accumulator(self) -> GradientAccumulator:
+        return GradientAccumulator(self.model.row_reduction, self.emit)
 
     def _is_blown(self, loss: float) -> bool:
         """Whether the loss is far above the untrained one. Worse than that raises at once."""
@@ -187,7 +179,8 @@ class Trainer:
     def _diverged(self, cause: str) -> TrainingError:
         kept = self.checkpoints is not None and self.checkpoints.best_file.exists()
         return TrainingError(
-            f"Training diverged in epoch {self.state.epoch}: {cause}. Try a lower learning_rate."
+            f"Training diverged in epoch {self.state.epoch}: {cause}. "
+            f"Try a lower {option('learning_rate')}."
             + (" The last good weights are kept." if kept else "")
         )
 

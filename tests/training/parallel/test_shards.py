@@ -4,29 +4,22 @@ from torch.testing import assert_close
 
 from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.nn.energy import entries_and_square_sum
-from tvdiff_pyg.nn.team import Team
-
-
-class Unheard(Team):
-    """Exchanges nothing, so that each process's own share shows."""
-
-    def _exchange(self, collective, tensor):
-        return tensor
+from tvdiff_pyg.shard import Shard
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 10])
-def test_every_row_counts_once_and_no_process_is_idle(count):
-    shares = [Team(rank, 3).take(torch.arange(count)) for rank in range(3)]
+def test_every_row_counts_once_and_no_shard_is_idle(count):
+    shares = [Shard(rank, 3).take(torch.arange(count)) for rank in range(3)]
     assert [row for rows, counted in shares for row in rows[:counted]] == list(range(count))
     assert all(len(rows) for rows, _ in shares)
 
 
 @pytest.mark.parametrize(("sampled", "draws", "tolerance"), [(None, 1, 1e-5), (20, 300, 0.1)])
-def test_each_process_squares_its_own_items(sampled, draws, tolerance):
+def test_each_shard_squares_its_own_items(sampled, draws, tolerance):
     users, items = torch.randn(8, 4), torch.randn(41, 4, requires_grad=True)
     entries = SparseMatrix.from_dense(torch.eye(8, 41)).layout
     for rank, own in enumerate([slice(0, 20), slice(20, 41)]):
-        with Unheard(rank, 2).at_work():
+        with Shard(rank, 2).as_current():  # It sums nothing, so its own share shows.
             sums = [entries_and_square_sum(users, items, entries, sampled)[1] for _ in range(draws)]
         mean, exact = torch.stack(sums).mean(), (users @ items[own].t()).square().sum()
         assert_close(mean, exact, rtol=tolerance / 5, atol=0)

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from tvdiff_pyg.models import Stage, TVDiff
-from tvdiff_pyg.training.splitting import BatchSplitter
+from tvdiff_pyg.shard import Shard
+from tvdiff_pyg.training.accumulation import GradientAccumulator
 
 
 def cramped_stage(reduction, most_rows):
@@ -22,22 +23,35 @@ def cramped_stage(reduction, most_rows):
 
 
 @pytest.mark.parametrize("reduction", ["mean", "sum"])
-def test_a_split_batch_makes_the_whole_batchs_update(reduction):
+def test_micro_batches_make_the_whole_batchs_update(reduction):
     batch, notes = torch.randn(11, 2), []
     (expected, roomy), (weight, cramped) = cramped_stage(reduction, 11), cramped_stage(reduction, 3)
-    splitter = BatchSplitter(reduction, notes.append)
+    accumulate = GradientAccumulator(reduction, notes.append)
     for _ in range(2):
-        torch.testing.assert_close(splitter.step(cramped, batch), roomy.step(batch))
+        torch.testing.assert_close(cramped.step(batch, accumulate), roomy.step(batch))
         torch.testing.assert_close(weight, expected)
-    assert [note.message[-7:] for note in notes] == ["2 parts", "4 parts"]
+    assert [note.message[-15:] for note in notes] == ["2 micro-batches", "4 micro-batches"]
 
 
 @pytest.mark.parametrize(("reduction", "most_rows"), [(None, 3), ("mean", 0)])
-def test_what_splitting_cannot_cure_is_raised(reduction, most_rows):
+def test_what_micro_batches_cannot_cure_is_raised(reduction, most_rows):
     weight, stage = cramped_stage(reduction, most_rows)
     with pytest.raises(torch.OutOfMemoryError):
-        BatchSplitter(reduction, lambda _: None).step(stage, torch.randn(11, 2))
+        stage.step(torch.randn(11, 2), GradientAccumulator(reduction))
     assert weight.tolist() == [1, -2]
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum"])
+@pytest.mark.parametrize("rows", [2, 11])
+def test_the_shards_micro_batches_sum_to_the_whole_batchs_gradient(reduction, rows):
+    batch = torch.randn(rows, 2)
+    (expected, whole), (weight, stage) = (cramped_stage(reduction, rows) for _ in range(2))
+    loss = 0
+    for index in range(3):
+        with Shard(index, 3).as_current():
+            loss += GradientAccumulator(reduction, micro_batches=2)(stage, batch)["loss"]
+    torch.testing.assert_close(loss, whole.backward(batch)["loss"])
+    torch.testing.assert_close(weight.grad, expected.grad)
 
 
 def test_a_run_that_is_short_of_memory_says_so_and_still_learns(run, monkeypatch):
@@ -50,5 +64,5 @@ def test_a_run_that_is_short_of_memory_says_so_and_still_learns(run, monkeypatch
 
     monkeypatch.setattr(TVDiff, "loss", loss)
     folder = run()
-    assert any("4 parts" in event.message for event in folder.log.read() if event.type == "note")
+    assert any("4 micro-batches" in e.message for e in folder.log.read() if e.type == "note")
     assert folder.result().test["ndcg@20"] > 1.5 * folder.result().popularity["ndcg@20"]

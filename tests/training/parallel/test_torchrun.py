@@ -28,7 +28,7 @@ def train(settings, out="run"):
 
 @pytest.fixture
 def folder(tmp_path):
-    """The run that a team's first process writes."""
+    """The run that rank 0 writes."""
     return RunFolder(tmp_path / "host0" / "run")
 
 
@@ -73,11 +73,11 @@ def assert_same_run(first, second, tolerance):
         pytest.param(2, {"model": "ease"}, id="closed-form"),
     ],
 )
-def test_with_no_noise_a_team_makes_the_same_run(size, settings, launch, alone, folder):
-    team, expected = launch(*train(settings), size=size), alone(settings)
-    team.finish()
+def test_with_no_noise_several_processes_make_the_same_run(size, settings, launch, alone, folder):
+    group, expected = launch(*train(settings), world_size=size), alone(settings)
+    group.finish()
     assert_same_run(folder, expected, tolerance=2e-4)
-    for home in team.homes[1:]:
+    for home in group.homes[1:]:
         assert {path.name: path.read_text() for path in home.iterdir()} == {
             "stdout": "",
             "stderr": "",
@@ -111,27 +111,27 @@ def test_resuming_gives_the_unbroken_run(settings, launch, folder):
 def test_every_way_to_stop_ends_all_processes_quietly(launch, folder):
     stops = [
         lambda _: folder.request_stop(),
-        lambda team: os.kill(team.processes[0].pid, signal.SIGINT),
-        lambda team: os.kill(team.processes[1].pid, signal.SIGTERM),
+        lambda group: os.kill(group.processes[0].pid, signal.SIGINT),
+        lambda group: os.kill(group.processes[1].pid, signal.SIGTERM),
     ]
     for turn, stop in enumerate(stops):
         goal = len(epochs(folder)) + 1
-        team = launch("resume", "run") if turn else launch(*train(ENDLESS))
-        team.wait_for(lambda goal=goal: len(epochs(folder)) > goal)
-        stop(team)
-        assert team.exit_codes() == [130, 130]
+        group = launch("resume", "run") if turn else launch(*train(ENDLESS))
+        group.wait_for(lambda goal=goal: len(epochs(folder)) > goal)
+        stop(group)
+        assert group.exit_codes() == [130, 130]
         assert folder.status().state == "stopped"
-        assert "Stopped. Continue with" in team.said()[0]
-        assert team.said()[1].strip() == ""
+        assert "Stopped. Continue with" in group.said()[0]
+        assert group.said()[1].strip() == ""
 
 
 @pytest.mark.parametrize(("victim", "state"), [(1, "failed"), (0, "dead")])
 def test_a_killed_process_is_reported_once_and_the_run_resumes(victim, state, launch, folder, cli):
-    team = launch(*train(ENDLESS), size=3)
-    team.wait_for(lambda: len(epochs(folder)) > 1)
-    team.processes[victim].kill()
-    assert sorted(team.exit_codes()) == [-signal.SIGKILL, 1, 1]
-    said = "".join(team.said())
+    group = launch(*train(ENDLESS), world_size=3)
+    group.wait_for(lambda: len(epochs(folder)) > 1)
+    group.processes[victim].kill()
+    assert sorted(group.exit_codes()) == [-signal.SIGKILL, 1, 1]
+    said = "".join(group.said())
     assert said.count("Error: Lost contact") == 1 and "Traceback" not in said
     assert folder.status().state == state
     cap = len(epochs(folder)) + 1
@@ -149,20 +149,20 @@ def test_a_killed_process_is_reported_once_and_the_run_resumes(victim, state, la
     ],
 )
 def test_an_expected_failure_is_one_message(settings, message, started, launch, folder):
-    team = launch(*train(settings))
-    assert team.exit_codes() == [1, 1]
-    first, second = team.said()
+    group = launch(*train(settings))
+    assert group.exit_codes() == [1, 1]
+    first, second = group.said()
     assert first.count("Error:") == 1 and message in first and second == ""
     assert folder.path.exists() == started
 
 
 @pytest.mark.cuda
-def test_on_gpus_a_team_makes_the_same_run_or_names_the_missing_gpu(launch, alone, folder):
+def test_on_gpus_several_processes_make_the_same_run_or_name_the_missing_gpu(launch, alone, folder):
     settings = EXACT | {"hidden": 16, "device": "cuda", "tf32": False}
-    team = launch(*train(settings))
+    group = launch(*train(settings))
     if torch.cuda.device_count() > 1:
-        team.finish()
+        group.finish()
         assert_same_run(folder, alone(settings), tolerance=1e-3)
     else:
-        assert team.exit_codes() == [1, 1]
-        assert "Process 1: device=cuda:1" in team.said()[0]
+        assert group.exit_codes() == [1, 1]
+        assert "Process 1: device=cuda:1" in group.said()[0]

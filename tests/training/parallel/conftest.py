@@ -1,4 +1,4 @@
-"""Teams started as torchrun starts them, but forked, so that torch is imported only once."""
+"""Ranks started as torchrun starts them, but forked, so that torch is imported only once."""
 
 import multiprocessing
 import socket
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 from torch.distributed import TCPStore
 
-from tests.distributed.process import run_command
+from tests.training.parallel.process import run_rank
 
 PATIENCE = 120
 
@@ -52,20 +52,20 @@ def launch(tmp_path):
     context.set_forkserver_preload(["tvdiff_pyg.training", "tvdiff_pyg.cli.app", "torch._dynamo"])
     started = []
 
-    def start(*arguments, size=2):
+    def start(*arguments, world_size=2, target=None):
         store = TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
-        shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": store.port, "WORLD_SIZE": size}
+        shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": store.port, "WORLD_SIZE": world_size}
         shared |= {"TORCHELASTIC_RUN_ID": "test", "TORCHELASTIC_USE_AGENT_STORE": True}
-        team = Launch([], [tmp_path / f"host{rank}" for rank in range(size)], store)
-        for rank, home in enumerate(team.homes):
+        group = Launch([], [tmp_path / f"host{rank}" for rank in range(world_size)], store)
+        for rank, home in enumerate(group.homes):
             home.mkdir(exist_ok=True)
             own = shared | {"RANK": rank, "LOCAL_RANK": rank}
             environment = {name: str(value) for name, value in own.items()}
-            job = ([str(part) for part in arguments], environment, home)
-            team.processes.append(context.Process(target=run_command, args=job))
-            team.processes[-1].start()
-        started.extend(team.processes)
-        return team
+            job = (target, [str(part) for part in arguments], environment, home)
+            group.processes.append(context.Process(target=run_rank, args=job))
+            group.processes[-1].start()
+        started.extend(group.processes)
+        return group
 
     yield start
     for process in started:

@@ -1,0 +1,63 @@
+"""Users who are new in the test window."""
+
+import pytest
+import torch
+
+from tvdiff_pyg.evaluation import evaluate
+from tvdiff_pyg.evaluation.final import measure_test
+from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.runs import RunFolder
+
+# Item 3 is the most popular, then item 2. The last two users have no history.
+HISTORIES = SparseMatrix.from_dense(torch.tensor([[0.0, 0, 1, 1], [0, 0, 0, 1], [0] * 4, [0] * 4]))
+
+
+def pairs(*rows):
+    return SparseMatrix.from_dense(torch.tensor(rows, dtype=torch.float))
+
+
+def zeros(history, _):
+    return torch.zeros(history.shape)
+
+
+def test_new_users_get_the_popular_items_and_are_reported_apart():
+    test = pairs([1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1], [0, 1, 1, 0])
+    figures = measure_test(zeros, HISTORIES, test, [1, 2]).figures
+    new, returning = figures["groups"]["new"], figures["groups"]["returning"]
+    assert (new["users"], new["recall@1"], new["recall@2"]) == (2, 0.5, 0.75)
+    assert (returning["users"], returning["recall@1"], returning["recall@2"]) == (2, 1, 1)
+    assert (figures["test"]["recall@1"], figures["test"]["recall@2"]) == (0.75, 0.875)
+    assert new.keys() == returning.keys() == {"users", *figures["test"]}
+
+
+def test_an_empty_group_has_no_figures():
+    test = pairs([0, 1, 0, 0], [1, 0, 0, 0], [0] * 4, [0] * 4)
+    figures = measure_test(zeros, HISTORIES, test).figures
+    assert figures["groups"] == {
+        "new": {"users": 0, **dict.fromkeys(figures["test"])},
+        "returning": {"users": 2, **figures["test"]},
+    }
+
+
+def test_evaluate_measures_the_scorer_that_it_is_given():
+    test = pairs([0] * 4, [0] * 4, [1, 0, 0, 0], [1, 0, 0, 0])
+    assert evaluate(zeros, HISTORIES, test, [1])["recall@1"] == 1
+
+
+def test_a_time_split_gives_new_users_the_fallback_in_every_figure(cli, cli_json, tmp_path):
+    """Eight newcomers buy the best seller, which comes last of 41 items in any order of ids."""
+    rows = [(f"u{n}", f"i{(n + step) % 40:02}", 1) for n in range(40) for step in range(2)]
+    rows += [(f"u{n}", "z", 2) for n in range(30)]
+    rows += [(f"new{n}", "z", 3) for n in range(8)]
+    rows += [(f"u{n}", f"i{n + 2:02}", 3) for n in range(20)]
+    file, run = tmp_path / "orders.csv", tmp_path / "run"
+    file.write_text("user,item,timestamp\n" + "".join(f"{u},{i},{t}\n" for u, i, t in rows))
+    flags = ("--split", "time", "--protocol", "paper", "--preset", "paper", "--hidden", 8)
+    result = cli_json("train", file, *flags, "--epochs", 1, "--device", "cpu", "--out", run)
+
+    new, returning = result["groups"]["new"], result["groups"]["returning"]
+    assert (new["users"], new["ndcg@20"], returning["users"]) == (8, 1, 20)
+    assert result["test"]["ndcg@20"] == pytest.approx((8 + 20 * returning["ndcg@20"]) / 28)
+    assert RunFolder(run).status().last_epoch.metrics == result["test"]
+    table = cli("resume", run).stdout
+    assert "new (8)" in table and "returning (20)" in table

@@ -1,0 +1,34 @@
+"""What a forked process of a test's group runs."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import torch
+from torch import distributed
+
+from tvdiff_pyg.cli import main
+from tvdiff_pyg.evaluation import evaluate
+from tvdiff_pyg.nn import SparseMatrix
+
+
+def run_rank(target, arguments, environment, home):
+    os.environ.update(environment)
+    os.chdir(home)
+    for stream, name in ((sys.stdout, "stdout"), (sys.stderr, "stderr")):
+        with Path(name).open("w") as file:
+            os.dup2(file.fileno(), stream.fileno())
+    sys.argv = ["tvdiff-pyg", *arguments]
+    (target or main)()
+
+
+def evaluate_in_own_group():
+    """Each rank recommends the item of its own number to a user who wants item 0."""
+    distributed.init_process_group("gloo")
+    items = torch.eye(4)
+    scores = items[[distributed.get_rank()]]
+    history, wanted = (SparseMatrix.from_dense(items[[item]]) for item in (3, 0))
+    sys.stdout.write(json.dumps(evaluate(lambda *_: scores, history, wanted, [1])))
+    distributed.barrier()
+    distributed.destroy_process_group()

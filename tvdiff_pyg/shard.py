@@ -1,0 +1,70 @@
+"""One share of work that is a sum over rows.
+
+Losses and metrics divide their work through :func:`current_shard`, and never learn who does the
+other shares. Unless a trainer says otherwise, the current shard is the whole.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor
+
+
+class Shard:
+    """Share number ``index`` of ``count``. A subclass says how the shares are summed.
+
+    Every share must ask for the same sums, in the same order.
+    """
+
+    def __init__(self, index: int = 0, count: int = 1) -> None:
+        self.index = index
+        self.count = count
+
+    @contextmanager
+    def as_current(self) -> Iterator[None]:
+        """Be the :func:`current_shard`."""
+        token = _CURRENT.set(self)
+        try:
+            yield
+        finally:
+            _CURRENT.reset(token)
+
+    def span(self, length: int) -> slice:
+        """This share of ``length`` things. The shares differ by one at most."""
+        return slice(length * self.index // self.count, length * (self.index + 1) // self.count)
+
+    def take(self, rows: Tensor) -> tuple[Tensor, int]:
+        """This share's rows, and how many of them count.
+
+        With too few to go round it gets one that does not count, so that it keeps in step.
+        """
+        own = rows[self.span(len(rows))]
+        return own if len(own) else rows[:1], len(own)
+
+    def map_rows(self, compute: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+        """``compute(rows)``, of which each share works out its own rows."""
+        if self.count == 1:
+            return compute(rows)
+        own, counted = self.take(rows)
+        result = compute(own)
+        whole = result.new_zeros(len(rows), *result.shape[1:])
+        whole[self.span(len(rows))] = result[:counted]
+        return self.sum_(whole)
+
+    def sum_(self, tensor: Tensor) -> Tensor:
+        """Replace a tensor by its sum over the shares."""
+        return tensor
+
+    def total(self, number: int) -> int:
+        """The sum of each share's number. It stays on the CPU, so no GPU is waited for."""
+        return number if self.count == 1 else int(self.sum_(torch.tensor(int(number))))
+
+
+WHOLE = Shard()
+_CURRENT: ContextVar[Shard] = ContextVar("shard")
+
+
+def current_shard() -> Shard:
+    return _CURRENT.get(WHOLE)

@@ -1,0 +1,133 @@
+"""Whether a folder can take a new run, or continue its own. Nothing here changes a file."""
+
+import shlex
+from pathlib import Path
+
+from tvdiff_pyg.errors import RunError, SettingsError
+from tvdiff_pyg.extras import require_extra
+from tvdiff_pyg.hardware import explaining_memory_errors
+from tvdiff_pyg.options import option, spells_flags
+from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.runs.atomic import is_leftover
+from tvdiff_pyg.settings import RunConfig, model_info
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.storage.checkpoint import Checkpoints, restore
+from tvdiff_pyg.storage.run_data import RunData
+from tvdiff_pyg.storage.trained import build_model
+
+
+def resume_command(folder: RunFolder) -> str:
+    """How the reader of a message would continue a run."""
+    if spells_flags():
+        return f"`tvdiff-pyg resume {shlex.quote(str(folder.path))}`"
+    return f"`tvdiff_pyg.training.resume({str(folder.path)!r})`"
+
+
+def require_vacant(folder: RunFolder) -> None:
+    """Refuse a folder that holds anything but the leavings of a run that never saved weights."""
+    if not folder.path.exists():
+        return
+    if folder.is_live():
+        raise RunError(
+            f"{folder.path} is being trained by another process. Give {_another_folder()}."
+        )
+    require_no_weights(folder)
+    if not folder.path.is_dir() or not (
+        folder.exists() or all(_is_from_set_up(folder, file) for file in folder.path.iterdir())
+    ):
+        raise RunError(f"{folder.path} already exists and is not empty. Give {_another_folder()}.")
+
+
+def require_no_weights(folder: RunFolder) -> None:
+    if folder.result_file.exists():
+        raise RunError(
+            f"{folder.path} holds a finished run. Give {_another_folder()}, or delete this one."
+        )
+    if folder.last_file.exists() or folder.best_file.exists():
+        raise RunError(
+            f"{folder.path} holds an unfinished run. Continue it with {resume_command(folder)}, "
+            f"or give {_another_folder()}."
+        )
+
+
+def require_set_up(folder: RunFolder) -> None:
+    """Refuse a run that ended before it had written ``run.json``."""
+    if folder.exists() or not folder.path.is_dir() or folder.is_live():
+        return
+    files = list(folder.path.iterdir())
+    if files and all(_is_from_set_up(folder, file) for file in files):
+        raise RunError(
+            f"{folder.path} ended before its settings were saved, so there is nothing to resume. "
+            f"Train again with {option('out', str(folder.path))}, which takes the folder as it is."
+        )
+
+
+def require_resumable(folder: RunFolder, config: RunConfig, data: RunData, new_cap: bool) -> None:
+    """Refuse a run unless every checkpoint that it will go on from loads into its model."""
+    if config.training.tensorboard:
+        require_extra("tensorboard", "tensorboard")
+    if model_info(config.model).closed_form:
+        if new_cap:
+            raise SettingsError(f"{config.title} has a closed form, so it has no epochs to add.")
+        return
+    trained, refitted = Checkpoints(folder, "train"), Checkpoints(folder, "refit")
+    if any(file.exists() for file in (folder.last_file, folder.best_file, folder.result_file)):
+        try:
+            _rehearse_restore(trained, config, data.train)
+        except RunError as error:
+            raise _refusal(folder, error, trained.files() + refitted.files()) from None
+    if new_cap:
+        _require_reopenable(folder, trained, config.training.epochs)
+    elif refitted.last_file.exists():
+        try:
+            _rehearse_restore(refitted, config, data.known)
+        except RunError as error:
+            raise _refusal(folder, error, refitted.files()) from None
+
+
+def _rehearse_restore(checkpoints: Checkpoints, config: RunConfig, graph: SparseMatrix) -> None:
+    """Load a checkpoint as the trainer will, into a model that is then dropped."""
+    state, (last, best) = checkpoints.read_state(), checkpoints.load()
+    with explaining_memory_errors(graph.device):
+        model = build_model(config, graph)
+        stages = model.stages()
+    try:
+        with explaining_memory_errors(graph.device):
+            model.load_weights(restore(last, stages[state.stage].optimizer))
+            model.load_weights(best)
+    except (RuntimeError, LookupError, ValueError):
+        raise RunError(f"The checkpoint in {checkpoints.last_file} is another model's") from None
+
+
+def _refusal(folder: RunFolder, cause: RunError, unusable: list[Path]) -> RunError:
+    if folder.result_file.exists():
+        otherwise = f"train a new run and give {_another_folder()}"
+    else:
+        names = ", ".join(file.name for file in unusable)
+        otherwise = f"delete {names} and resume, which trains those weights again from epoch 1"
+    return RunError(
+        f"{str(cause).rstrip('.')}. The run cannot be continued, and nothing was changed. "
+        f"Restore the checkpoint from a copy, or {otherwise}."
+    )
+
+
+def _require_reopenable(folder: RunFolder, trained: Checkpoints, epochs: int) -> None:
+    state, result = trained.state(), folder.result()
+    if state is None:
+        return
+    if epochs < state.epoch:
+        raise SettingsError(f"{option('epochs', epochs)}, but {state.epoch} are already trained.")
+    if result and result.stopped_early:
+        raise RunError(
+            f"{folder.path} stopped early, at epoch {state.epoch}, so a higher cap changes "
+            f"nothing. Train a new run with a higher {option('patience')}."
+        )
+
+
+def _is_from_set_up(folder: RunFolder, file: Path) -> bool:
+    ours = (folder.ids_file, folder.pairs_file, folder.log.path, folder.lock_file, folder.stop_file)
+    return file in ours or file.suffix == ".log" or is_leftover(file)
+
+
+def _another_folder() -> str:
+    return f"{option('out')} another folder"

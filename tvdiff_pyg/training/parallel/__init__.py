@@ -1,0 +1,1 @@
+"""Data-parallel training under ``torchrun``: all that knows of processes."""

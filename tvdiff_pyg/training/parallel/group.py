@@ -1,0 +1,120 @@
+"""The processes that share a run, and all that passes between them: tensors and JSON."""
+
+import json
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+
+from tvdiff_pyg.errors import TrainingError
+from tvdiff_pyg.hardware import seeded
+from tvdiff_pyg.models import Model
+from tvdiff_pyg.shard import Shard, current_shard
+
+
+class LostPeerError(TrainingError):
+    """Another process has ended, or cannot be reached."""
+
+
+class ProcessGroup(Shard):
+    """One rank's shard, whose sums are all-reduces. With a world size of 1 it sends nothing.
+
+    Every rank must call the methods that communicate, and in the same order.
+
+    Args:
+        rank: This process's number. Rank 0 alone reads, writes and reports.
+        world_size: The number of processes.
+        explain_loss: Says why a peer has left.
+
+    Attributes:
+        interrupted: Whether this process was told to stop.
+    """
+
+    def __init__(
+        self,
+        rank: int = 0,
+        world_size: int = 1,
+        explain_loss: Callable[[], str] = lambda: "Lost contact with another process.",
+    ) -> None:
+        super().__init__(rank, world_size)
+        self.interrupted = False
+        self._explain_loss = explain_loss
+
+    @property
+    def rank(self) -> int:
+        return self.index
+
+    @property
+    def world_size(self) -> int:
+        return self.count
+
+    def sum_(self, tensor: Tensor) -> Tensor:
+        return tensor if self.world_size == 1 else self._communicate(distributed.all_reduce, tensor)
+
+    def barrier(self) -> None:
+        """Wait for every rank. It goes by gloo, which notices a lost peer at once."""
+        self.total(0)
+
+    def any_stop(self, requested: bool) -> bool:
+        """Whether any rank was asked to stop, so that all of them stop before the same step."""
+        return bool(self.total(requested or self.interrupted))
+
+    def own_noise(self, device: torch.device, *key: int) -> AbstractContextManager[None]:
+        """Give each rank its own random stream. A lone process keeps the one that it has."""
+        return nullcontext() if self.world_size == 1 else seeded(device, *key, self.rank)
+
+    def fit_once(self, model: Model[Any]) -> None:
+        """Give every rank the closed-form fit of rank 0."""
+        if self.rank == 0:
+            model.fit()
+        self.broadcast_weights(model)
+
+    def broadcast_weights(self, model: Model[Any]) -> None:
+        """Take rank 0's weights and buffers, which are all that a checkpoint holds."""
+        if self.world_size > 1:
+            model.load_weights(self.broadcast_tensors(model.state_dict()))
+
+    def broadcast_json(self, content: Any) -> Any:
+        """Rank 0's ``content``."""
+        if self.world_size == 1:
+            return content
+        text = torch.frombuffer(bytearray(json.dumps(content).encode()), dtype=torch.uint8)
+        length = int(self._broadcast(torch.tensor(len(text))))
+        text = self._broadcast(text if self.rank == 0 else text.new_empty(length))
+        return json.loads(text.numpy().tobytes())
+
+    def broadcast_tensors(self, tensors: Mapping[str, Tensor]) -> Mapping[str, Tensor]:
+        """Rank 0's ``tensors``, whose names and shapes the other ranks need not know."""
+        if self.world_size == 1:
+            return tensors
+        forms = {
+            name: (tensor.shape, str(tensor.dtype).removeprefix("torch."), tensor.device.type)
+            for name, tensor in tensors.items()
+        }
+        return {
+            name: self._broadcast(
+                tensors[name].contiguous()
+                if self.rank == 0
+                else torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+            )
+            for name, (shape, dtype, device) in self.broadcast_json(forms).items()
+        }
+
+    def _broadcast(self, tensor: Tensor) -> Tensor:
+        return self._communicate(partial(distributed.broadcast, src=0), tensor)
+
+    def _communicate(self, collective: Callable[[Tensor], object], tensor: Tensor) -> Tensor:
+        try:
+            collective(tensor)
+        except RuntimeError as error:
+            raise LostPeerError(self._explain_loss()) from error
+        return tensor
+
+
+def current_process_group() -> ProcessGroup:
+    """The group that is training this run. A process group of the caller's own is never one."""
+    shard = current_shard()
+    return shard if isinstance(shard, ProcessGroup) else ProcessGroup()
