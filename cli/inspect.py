@@ -13,7 +13,10 @@ from tvdiff_pyg.settings import DataSettings
 @with_reading_options
 def inspect(
     data: Annotated[
-        str, typer.Argument(metavar="DATA", help="A benchmark's name, demo, or a file.")
+        list[str],
+        typer.Argument(
+            metavar="DATA", help="A benchmark's name, demo, or files, folders and quoted patterns."
+        ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     *,

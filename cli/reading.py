@@ -1,12 +1,15 @@
 """The flags for reading and splitting a file, shared by every command that takes DATA."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
+from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.settings import DataSettings
 
 _PREPARING = (
@@ -18,7 +21,13 @@ _PREPARING = (
     "test",
     "split_seed",
 )
-_METAVARS = {"test": "FILE", "titles": "FILE", "decimal": "MARK", "time_format": "FORMAT"}
+_METAVARS = {
+    "test": "FILE",
+    "titles": "FILE",
+    "decimal": "MARK",
+    "time_format": "FORMAT",
+    "sheet": "NAME",
+}
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -32,7 +41,8 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     def with_flags(**arguments: Any) -> None:
         flags = {name: arguments.pop(name, None) for name in DataSettings.model_fields}
         given = {name: value for name, value in flags.items() if value is not None}
-        command(**arguments, reading=given)
+        with showing_long_reads():
+            command(**arguments, reading=given)
 
     own = signature(command, eval_str=True)
     parameters = [parameter for name, parameter in own.parameters.items() if name != "reading"]
@@ -42,10 +52,29 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_flags
 
 
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage(), "dim")
+
+
+@contextmanager
+def showing_long_reads() -> Iterator[None]:
+    """Show the progress that the reader logs."""
+    logger, handler = logging.getLogger("tvdiff_pyg.datasets"), _NoteHandler()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
 def _flag(name: str) -> Parameter:
     field = DataSettings.model_fields[name]
     kind: Any = field.annotation
-    help_text = field.description or ""
+    help_text = " ".join((field.description or "").split())
     metavar = "COLUMN" if name.endswith("_col") else _METAVARS.get(name)
     if get_origin(kind) is Literal:
         # Spelled out in the help, since a column of choices would squeeze every other flag's text.

@@ -3,12 +3,16 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pooch
 
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings.benchmarks import Benchmark
+
+_RETRIES = 2
 
 
 def cache_folder() -> Path:
@@ -19,22 +23,26 @@ def cache_folder() -> Path:
 def fetch(benchmark: Benchmark, name: str, checksum: str, folder: Path) -> Path:
     """The path of one verified file in ``folder``, downloaded if it is absent or damaged."""
     path = folder / name
-    if path.is_file() and _matches(path, checksum):
-        return path
     mirror = os.environ.get("TVDIFF_DATA_MIRROR")
     source = f"{mirror.rstrip('/')}/{benchmark.name}/{name}" if mirror else benchmark.url + name
+    is_remote = source.startswith(("http://", "https://"))
 
     def download(url: str, partial: str, _: object) -> None:
-        if url.startswith(("http://", "https://")):
+        Path(partial).unlink()  # pooch made it private, and a new file follows the umask
+        if is_remote:
             pooch.HTTPDownloader(timeout=30)(url, partial, None)
         else:
             shutil.copyfile(Path(url.removeprefix("file://")).expanduser(), partial)
-        if not _matches(Path(partial), checksum):
+        if not _matches(Path(partial), checksum):  # pooch does not know git's blob ids
             raise ValueError(f"its content does not match {checksum}")
 
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        pooch.core.stream_download(source, path, None, download)
+        if path.is_file() and _matches(path, checksum):
+            return path
+        path.unlink(missing_ok=True)
+        cache = pooch.Pooch(folder, "", {name: None}, {name: source}, _RETRIES if is_remote else 0)
+        with _silenced_pooch():
+            cache.fetch(name, downloader=download)
     except (OSError, ValueError) as error:
         raise DataError(
             f"Cannot fetch {source}: {error}. Download {benchmark.url}train.txt and test.txt by "
@@ -42,6 +50,17 @@ def fetch(benchmark: Benchmark, name: str, checksum: str, folder: Path) -> Path:
             f"{benchmark.name}/{name}."
         ) from None
     return path
+
+
+@contextmanager
+def _silenced_pooch() -> Iterator[None]:
+    """Its logger has a handler of its own, which prints."""
+    logger = pooch.get_logger()
+    before, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = before
 
 
 def _matches(path: Path, checksum: str) -> bool:

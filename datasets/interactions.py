@@ -24,6 +24,8 @@ class Interactions:
     titles: dict[str, str] | None = None
     numbered: bool = False
     """Whether the source numbers its own users and items, so that their order is to be kept."""
+    is_adjacency: bool = False
+    """Whether the source was an adjacency list, as its test file then is too."""
 
     def __len__(self) -> int:
         return int(self.pairs.shape[1])

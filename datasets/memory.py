@@ -8,10 +8,20 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.datasets.files.table import Block, Table, clean, counted, quoted
+from tvdiff_pyg.datasets.files.ids import check_whole_characters
+from tvdiff_pyg.datasets.files.table import (
+    Block,
+    Table,
+    block_rows,
+    cell_text,
+    clean,
+    counted,
+    quoted,
+)
 from tvdiff_pyg.datasets.graph import RATES
 from tvdiff_pyg.datasets.interactions import Interactions
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
 _FRAME_ROWS = 2**16
@@ -22,8 +32,16 @@ def is_frame(source: object) -> bool:
     return pandas is not None and isinstance(source, pandas.DataFrame)
 
 
-def frame_table(frame: Any) -> Table:
+def collected(source: Any) -> Any:
+    """The result of a lazy polars query, and anything else as it is."""
+    polars = sys.modules.get("polars")
+    return source.collect() if polars and isinstance(source, polars.LazyFrame) else source
+
+
+def frame_table(frame: Any, is_wide: bool) -> Table:
     """A DataFrame as text. Only what pandas counts as missing is missing."""
+    if is_wide and (frame.index.name or frame.index.dtype.kind != "i"):
+        frame = frame.reset_index(allow_duplicates=True)  # a pivot's users are its index
 
     def as_text(values: Any, name: str) -> list[str]:
         cells = values.tolist()
@@ -37,11 +55,19 @@ def frame_table(frame: Any) -> Table:
         if values.dtype == np.float32:
             cells = values.to_numpy()  # as a Python float, 0.7 would become 0.699999988
         missing = values.isna().tolist()
-        return ["" if gap else str(cell) for cell, gap in zip(cells, missing, strict=True)]
+        write = cell_text if values.dtype.kind in "OS" else str
+        try:
+            return ["" if gap else write(cell) for cell, gap in zip(cells, missing, strict=True)]
+        except UnicodeError:
+            raise DataError(
+                f"Column {quoted(name)} of the DataFrame holds bytes that are not UTF-8 text. "
+                "Convert it to text."
+            ) from None
 
     def read(positions: list[int]) -> Iterator[Block]:
-        for start in range(0, len(frame), _FRAME_ROWS):
-            block = frame.iloc[start : start + _FRAME_ROWS]
+        step = block_rows(len(positions), _FRAME_ROWS)
+        for start in range(0, len(frame), step):
+            block = frame.iloc[start : start + step]
             columns = [as_text(block.iloc[:, at], names[at]) for at in positions]
             yield Block(range(start + 1, start + 1 + len(block)), columns)
 
@@ -69,7 +95,7 @@ def matrix_interactions(matrix: Any, settings: DataSettings) -> Interactions:
         even = f", even {counted(negative, 'negative one')}" if negative else ""
         rows.notes.append(
             f"Ignored the matrix's values: every nonzero counts as an interaction{even}. "
-            "Set a threshold with min_rating."
+            f"Set a threshold with {option('min_rating')}."
         )
     return rows
 
@@ -137,6 +163,8 @@ def _ids(data: HeteroData, node_type: str, highest: int) -> list[str]:
         ids = [clean(str(id_)) for id_ in (given.tolist() if hasattr(given, "tolist") else given)]
         if len({*ids} - {""}) < len(ids):
             raise DataError(f"data[{node_type!r}].ids has an empty or a repeated id.")
+        for id_ in ids:
+            check_whole_characters(id_, f"data[{node_type!r}].ids")
     else:
         is_sized = any(key in nodes for key in ("num_nodes", "x", "node_id"))
         ids = [str(node) for node in range(data[node_type].num_nodes if is_sized else highest + 1)]

@@ -6,13 +6,35 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.datasets.files.table import counted, quoted
+from tvdiff_pyg.datasets.files.table import counted, listed, quoted
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.datasets.graph import LoadedData, build_graph
 from tvdiff_pyg.datasets.interactions import Integers, Interactions, Mask
 from tvdiff_pyg.datasets.splits import mark_test_pairs
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
+
+_FEW_IDS = 5
+_MANY_ROWS = 100
+
+
+def column_warnings(rows: Interactions) -> list[str]:
+    """Signs that the wrong column was read, with which a model would score well and be useless."""
+    check = f"Check the columns, and name them with {option('user_col')} and {option('item_col')}."
+    warnings = [
+        f"Warning: there is only one {noun}, {listed(ids)}. {check}"
+        if len(ids) == 1
+        else f"Warning: there are only {len(ids)} {noun}s, {listed(ids)}. {check}"
+        for noun, ids in (("user", rows.user_ids), ("item", rows.item_ids))
+        if len(ids) == 1 or (len(ids) <= _FEW_IDS and len(rows) >= _MANY_ROWS)
+    ]
+    if not warnings and len(rows.item_ids) == len(rows) > 2:
+        warnings.append(
+            f"Warning: no item occurs twice. {check} If a cell lists several items, say what "
+            f"separates them, as in {option('item_sep', 'space')}."
+        )
+    return warnings
 
 
 def prepare(
@@ -21,7 +43,10 @@ def prepare(
     """Build the graph. Separate ``test`` rows have no say in its ids or its training pairs."""
     _filter(name, rows, settings)
     if test is None:
-        is_test = mark_test_pairs(rows, settings)
+        try:
+            is_test = mark_test_pairs(rows, settings)
+        except DataError as error:
+            raise DataError(f"{error}{_account(rows)}") from None
         rows.notes += _split_notes(rows, is_test, settings)
         train_pairs, test_pairs = rows.pairs[:, ~is_test], rows.pairs[:, is_test]
     else:
@@ -60,7 +85,14 @@ def _align(test: Interactions, train: Interactions) -> None:
 
 def _account(rows: Interactions) -> str:
     reasons = ", ".join(f"{reason} ({count:,})" for reason, count in (+rows.dropped).items())
-    return f" Dropped: {reasons}. Check the columns and the filters." if reasons else ""
+    if not reasons:
+        return ""
+    dropped = rows.dropped.total()
+    verb = "was" if dropped == 1 else "were"
+    return (
+        f" {dropped:,} of the {counted(dropped + len(rows), 'row')} {verb} dropped: {reasons}. "
+        "Check the columns and the filters."
+    )
 
 
 def _split_notes(rows: Interactions, is_test: Mask, settings: DataSettings) -> list[str]:
@@ -82,11 +114,13 @@ def _titles(rows: Interactions, settings: DataSettings) -> list[str] | None:
         if known.keys().isdisjoint(rows.item_ids):
             raise DataError(
                 f"{settings.titles} has a title for none of the items, such as "
-                f"{quoted(rows.item_ids[0])}. Check --titles-id-col and --title-col."
+                f"{quoted(rows.item_ids[0])}. Check {option('titles_id_col')} and "
+                f"{option('title_col')}."
             )
     if known is None:
         return None
-    titles = [known.get(id_, "") for id_ in rows.item_ids]
+    # Half of an emoji, where a title was cut short, could be neither stored nor shown.
+    titles = [known.get(id_, "").encode(errors="replace").decode() for id_ in rows.item_ids]
     if untitled := titles.count(""):
         rows.notes.append(f"Found no title for {counted(untitled, 'item')}.")
     return titles

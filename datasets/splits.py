@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.interactions import Integers, Interactions, Mask
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
 
@@ -37,7 +38,10 @@ def time_split(times: NDArray[np.float64], share: float) -> Mask:
     """Everything from one moment on: the moment that comes nearest to the share."""
     moments, counts = np.unique(times, return_counts=True)
     if len(moments) < 2:
-        raise DataError("All pairs have the same time. Check --time-col, or use --split random.")
+        raise DataError(
+            f"All pairs have the same time. Check {option('time_col')}, or use "
+            f"{option('split', 'random')}."
+        )
     later = len(times) - np.cumsum(counts[:-1])
     is_test: Mask = times > moments[np.abs(later - share * len(times)).argmin()]
     return is_test

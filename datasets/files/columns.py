@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tvdiff_pyg.datasets.files.table import Table, clean, listed, quoted
+from tvdiff_pyg.datasets.files.advice import list_layouts
+from tvdiff_pyg.datasets.files.table import Table, clean, counted, listed, quoted
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 
 _USERS = (
     "user|customer|cust|client|member|visitor|buyer|shopper|reviewer|reader|listener|viewer|"
@@ -31,8 +33,11 @@ class Role:
 
     @property
     def flag(self) -> str:
-        return "--" + self.setting.replace("_", "-")
+        return option(self.setting)
 
+
+Keys = dict[Role, str | None]
+"""Roles, each with the column that the user named for it."""
 
 USER = Role(
     "users",
@@ -84,6 +89,7 @@ TITLE = Role(
     position=1,
 )
 TITLED_ITEM = Role("item ids", "titles_id_col", (*ITEM.names[:2], "id", ITEM.names[2]), position=0)
+LABEL = Role("labels", "rating_col", ("label",), position=2)
 
 WIDEST_WITHOUT_HEADER = 4
 
@@ -91,21 +97,22 @@ WIDEST_WITHOUT_HEADER = 4
 def matches(names: Sequence[str], role: Role, given: str | None = None) -> list[int]:
     """The positions of the names that best fit the given name, or else the role."""
     if given is None:
+        plain_names = [simplified(name) for name in names]
         tiers = (
-            [at for at, name in enumerate(names) if re.fullmatch(pattern, _simplified(name))]
+            [at for at, name in enumerate(plain_names) if re.fullmatch(pattern, name)]
             for pattern in role.names
         )
     else:
         tiers = (
             [at for at, name in enumerate(names) if form(name) == form(given) != ""]
-            for form in (clean, _simplified)
+            for form in (clean, simplified)
         )
     return next(filter(None, tiers), [])
 
 
 def is_surely_named(name: str, role: Role) -> bool:
     """Whether no id would be spelled so: true of ``book_id``, but not of ``book``."""
-    return bool(re.fullmatch(f"{role.names[0]}|user|item", _simplified(name)))
+    return bool(re.fullmatch(f"{role.names[0]}|user|item", simplified(name)))
 
 
 def candidates(table: Table, role: Role, given: str | None) -> list[int]:
@@ -126,7 +133,7 @@ def candidates(table: Table, role: Role, given: str | None) -> list[int]:
     )
 
 
-def choose(table: Table, wanted: dict[Role, str | None]) -> dict[Role, int]:
+def choose(table: Table, wanted: Keys) -> dict[Role, int]:
     """One column for each role, or an error that names the flags that would settle it."""
     options = {role: candidates(table, role, given) for role, given in wanted.items()}
     taken = {found[0] for found in options.values() if len(found) == 1}
@@ -138,6 +145,7 @@ def choose(table: Table, wanted: dict[Role, str | None]) -> dict[Role, int]:
             f"Cannot tell which column of {table.name} holds the "
             f"{' and which the '.join(role.noun for role in unknown)}. {_found(table)} Say which "
             f"with {' and '.join(role.flag for role in unknown)}, by name or by number from 1."
+            f"{_other_layouts(table) if ITEM in unknown else ''}"
         )
     roles: dict[int, Role] = {}
     for role, found in options.items():
@@ -147,6 +155,9 @@ def choose(table: Table, wanted: dict[Role, str | None]) -> dict[Role, int]:
                 f"{', '.join(f'{label(table, at)} (number {at + 1})' for at in found[:30])}. "
                 f"Say which with {role.flag}."
             )
+        name = table.columns[found[0]] if table.has_header else ""
+        if role in (USER, ITEM, TITLED_ITEM) and name in table.unfit_for_ids:
+            raise DataError(f"Column {quoted(name)} of {table.name} {table.unfit_for_ids[name]}.")
         other = roles.setdefault(found[0], role)
         if other is not role and role is not TITLE:
             raise DataError(
@@ -158,19 +169,23 @@ def choose(table: Table, wanted: dict[Role, str | None]) -> dict[Role, int]:
 
 def label(table: Table, position: int) -> str:
     """A column as messages name it."""
+    if table.layout != "table":
+        return ("the users", "the items", "the cells")[position]
     return f"column {quoted(table.columns[position]) if table.has_header else position + 1}"
 
 
 def _found(table: Table) -> str:
     if table.has_header:
         return f"Its columns are {listed(table.columns)}."
-    hint = " (If a line is a user and all its items, use --layout adjacency.)"
-    could_be_lists = table.sep and len(table.columns) > WIDEST_WITHOUT_HEADER
-    return f"It has {len(table.columns)} columns and no header.{hint if could_be_lists else ''}"
+    return f"It has {counted(len(table.columns), 'column')} and no header."
 
 
-def _simplified(name: str) -> str:
-    untyped = re.sub(
-        r":(token|float)(_seq)?$", "", clean(name).casefold()
-    )  # RecBole's user_id:token
-    return re.sub(r"[\W_]", "", untyped)
+def _other_layouts(table: Table) -> str:
+    if table.has_header:
+        return f" If each column is an item, use {option('layout', 'wide')}."
+    return f" {list_layouts()}" if table.sep else ""
+
+
+def simplified(name: str) -> str:
+    """A name without its case, its punctuation, or a RecBole type such as ``:token``."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", clean(name).casefold())

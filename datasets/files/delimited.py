@@ -1,12 +1,13 @@
-"""Text with separators: tables, and adjacency lists."""
+"""Text with separators: tables, adjacency lists and baskets."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 
+from tvdiff_pyg.datasets.files.advice import LayoutError, QuoteError, list_layouts
 from tvdiff_pyg.datasets.files.dialect import Dialect, split_lines
-from tvdiff_pyg.datasets.files.table import BLOCK_ROWS, Block, Table, counted, in_blocks, quoted
-from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.datasets.files.table import Block, Table, block_rows, counted, in_blocks, quoted
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
@@ -18,15 +19,30 @@ class DelimitedText:
     """Reads rows one by one, so that each is either passed on or counted."""
 
     def __init__(
-        self, name: str, lines: Iterator[str], dialect: Dialect, settings: DataSettings
+        self,
+        name: str,
+        lines: Iterator[str],
+        dialect: Dialect,
+        settings: DataSettings,
+        has_escaped_quote: Callable[[], bool],
     ) -> None:
         self._lines, self._dialect, self._settings = lines, dialect, settings
+        self._has_escaped_quote = has_escaped_quote
         self._header: list[str] | None = None
         self._short: list[int] = []
         self._long: list[int] = []
-        if dialect.is_adjacency:
-            self.table = Table(name, ["1", "2"], False, self._read_lists, is_adjacency=True)
-            self.table.notes.append("Each line was read as a user and all its items.")
+        if settings.layout == "baskets":
+            self.table = Table(name, ["1", "2"], False, self._read_lists, layout="baskets")
+            self.table.notes.append(
+                f"Each line was read as a basket of items separated by {dialect.sep!r}. Its row "
+                "number is its user id."
+            )
+        elif dialect.is_lists:
+            self.table = Table(name, ["1", "2"], False, self._read_lists, layout="adjacency")
+            self.table.notes.append(
+                "Each line was read as a user and all its items. If it holds only items, use "
+                f"{option('layout', 'baskets')}."
+            )
         else:
             numbers = [str(number) for number in range(1, len(dialect.first_row) + 1)]
             columns = dialect.first_row if dialect.has_header else numbers
@@ -36,7 +52,7 @@ class DelimitedText:
         """Blocks of the rows of data, with their numbers as a spreadsheet would show them."""
         dialect = self._dialect
         lines = map(str.strip, self._lines) if dialect.sep == " " else self._lines
-        rows = split_lines(lines, dialect.sep, self._settings.quotes)
+        rows = split_lines(lines, dialect.sep, self._settings)
         number = (self._settings.skip_rows or 0) + 1
         block: list[list[str]] = []
         try:
@@ -46,14 +62,18 @@ class DelimitedText:
             self._note_skipped(block[: dialect.start])
             while True:
                 number, block = number + len(block), []
-                block.extend(islice(rows, BLOCK_ROWS))
+                block.extend(islice(rows, block_rows(len(dialect.first_row))))
                 if not block:
                     return
                 yield range(number, number + len(block)), block
         except csv.Error as error:
-            raise DataError(
+            advice = f"read quotes as plain text with {option('quotes', False)}"
+            if self._has_escaped_quote() and not self._settings.escape:
+                advice = f'read \\" as a quote with {option("escape", "backslash")}'
+            raise QuoteError(
                 f"Row {number + len(block):,} of {self.table.name} has a quote that is stray or "
-                f"never closed ({error}). Mend it, or read quotes as plain text with --no-quotes."
+                f"never closed ({error}).",
+                f"Mend it, or {advice}.",
             ) from None
 
     def _note_skipped(self, rows: list[list[str]]) -> None:
@@ -63,12 +83,13 @@ class DelimitedText:
             )
 
     def _read_lists(self, positions: list[int]) -> Iterator[Block]:
+        has_users, prefix = self.table.layout == "adjacency", self.table.basket_prefix
         pairs = (
-            (row[0], item, number)
+            (row[0] if has_users else f"{prefix}{number}", item, number)
             for numbers, rows in self._body()
             for number, row in zip(numbers, rows, strict=True)
             if "".join(row).strip()
-            for item in [cell for cell in row[1:] if cell.strip()] or [""]
+            for item in [cell for cell in row[has_users:] if cell.strip()] or [""]
         )
         for block in in_blocks(pairs):
             *columns, numbers = zip(*block, strict=True)
@@ -126,8 +147,9 @@ class DelimitedText:
             f"{self._long[0]:,}. A field that holds {table.sep!r} needs double quotes."
         )
         if len(self._long) > max(1, _MOST_SURPLUS * total):
-            raise DataError(
-                f"{table.name} has {found} If the file is laid out another way, use --sep, "
-                "--skip-rows or --layout adjacency."
+            raise LayoutError(
+                f"{table.name} has {found}",
+                f"If the file is laid out another way, use {option('sep')} or "
+                f"{option('skip_rows')}. {list_layouts()}",
             )
         table.notes.append(f"Found {found}")

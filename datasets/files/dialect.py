@@ -6,9 +6,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from tvdiff_pyg.datasets.files.columns import WIDEST_WITHOUT_HEADER, Role, is_surely_named, matches
-from tvdiff_pyg.datasets.files.table import listed, quoted
+from tvdiff_pyg.datasets.files import limits
+from tvdiff_pyg.datasets.files.advice import LayoutError, list_layouts
+from tvdiff_pyg.datasets.files.columns import (
+    WIDEST_WITHOUT_HEADER,
+    Keys,
+    Role,
+    is_surely_named,
+    matches,
+)
+from tvdiff_pyg.datasets.files.table import check_width, counted, listed, quoted
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
 _SEPARATORS = ("\t", "::", ";", ",", "|", " ")
@@ -26,18 +35,20 @@ class Dialect:
     """How many rows stand above the table."""
     first_row: list[str]
     has_header: bool = False
-    is_adjacency: bool = False
+    is_lists: bool = False
+    """Whether a line is a list of any length, and not a row of a table."""
 
 
 def split_lines(
-    lines: Iterable[str], sep: str, quotes: bool, strict: bool = True
+    lines: Iterable[str], sep: str, settings: DataSettings, strict: bool = True
 ) -> Iterator[list[str]]:
     if len(sep) > 1:
         return (line.rstrip("\r\n").split(sep) for line in lines)
     return csv.reader(
         lines,
         delimiter=sep,
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        quoting=csv.QUOTE_MINIMAL if settings.quotes else csv.QUOTE_NONE,
+        escapechar=settings.escape,
         skipinitialspace=True,
         strict=strict,
     )
@@ -47,7 +58,7 @@ def find_dialect(
     name: str,
     sample: list[str],
     settings: DataSettings,
-    keys: dict[Role, str | None],
+    keys: Keys,
     expect_adjacency: bool = False,
 ) -> Dialect:
     """Find the separator, where the table starts, and whether it has a header.
@@ -56,57 +67,87 @@ def find_dialect(
     for a header, and rows of another width for a title. Here the names of the two ``keys`` decide
     when they are present, and a first row that could be either is an error.
     """
-    separators = (settings.sep,) if settings.sep else _SEPARATORS
-    splits = {sep: _rows(sample, sep, settings.quotes) for sep in separators}
+    usual = sorted(_SEPARATORS, key=lambda sep: sep == settings.item_sep)  # the first wins a tie
+    splits = {
+        sep: _rows(sample, sep, settings) for sep in ([settings.sep] if settings.sep else usual)
+    }
+    is_lists = settings.layout in ("adjacency", "baskets")
     # A column's number is no name: a row of data may well hold a 1 and a 2.
     keys = {role: None if (given or "").isdecimal() else given for role, given in keys.items()}
-    if settings.header is not False and settings.layout != "adjacency":
+    if settings.header is not False and not is_lists and settings.layout != "wide":
         for sep, rows in splits.items():
             for start in list(rows)[: _MOST_LINES_ABOVE if settings.skip_rows is None else 1]:
                 if _names_the_keys(rows[start], keys) and _heads_the_rest(rows, start, keys):
                     return Dialect(sep, start, rows[start], has_header=True)
 
-    sep = _best_separator(splits)
+    sep = _best_separator(splits, settings.layout == "baskets")
     rows = splits[sep]
     if not rows:
         raise DataError(f"{name} is empty.")
     first = min(rows)
     may_be_lists = settings.layout == "auto" and not settings.header
-    if settings.layout == "adjacency" or (may_be_lists and _is_adjacency(rows, sep)):
-        return Dialect(sep, first, rows[first], bool(settings.header), is_adjacency=True)
+    if is_lists or (may_be_lists and _is_adjacency(rows, sep)):
+        return Dialect(sep, first, rows[first], bool(settings.header), is_lists=True)
 
     width = _usual_width(rows)
+    check_width(name, max(width, len(rows[first])))
     if settings.skip_rows is None:
         first = next((at for at, row in rows.items() if _starts_table(row, width)), first)
     # Under a heading of another width, words with spaces between them are likelier one field.
     is_prose = sep == " " and first != min(rows) and not all(map(str.isdecimal, rows[first][:2]))
     if width < 2 or (is_prose and not settings.sep):
         top = sep.join(rows[min(rows)])
-        raise DataError(
-            f"{name} seems to have only one column: it starts with {quoted(top)}. "
-            "Name its separator with --sep, or skip lines above the table with --skip-rows."
+        raise LayoutError(
+            f"{name} seems to have only one column: it starts with {quoted(top)}.",
+            f"Name its separator with {option('sep')}, or skip lines above the table with "
+            f"{option('skip_rows')}.",
         )
     has_header = settings.header
     if has_header is None:
-        has_header = _is_header(name, [row for at, row in rows.items() if at >= first], keys)
+        below = [row for at, row in rows.items() if at >= first]
+        has_header = settings.layout == "wide" or _is_header(name, below, keys)
     if expect_adjacency and may_be_lists and not has_header:
-        return Dialect(sep, min(rows), rows[min(rows)], is_adjacency=True)
+        return Dialect(sep, min(rows), rows[min(rows)], is_lists=True)
+    if not has_header:
+        _refuse_narrow_start(name, rows, first, settings.skip_rows or 0)
     filled = max(map(_filled_width, rows.values()))  # trailing separators make no columns
     return Dialect(sep, first, rows[first][: max(filled, WIDEST_WITHOUT_HEADER)], has_header)
 
 
-def _rows(sample: list[str], sep: str, quotes: bool) -> Rows:
+def find_header(line: str, role: Role) -> tuple[str, int] | None:
+    """The separator and the role's position, if the line is a header that names it once."""
+    for sep in "\t;,":
+        row = next(split_lines([line], sep, DataSettings(), strict=False))
+        if (len(row) > 1 or sep == ",") and len(found := matches(row, role)) == 1:
+            return sep, found[0]
+    return None
+
+
+def _refuse_narrow_start(name: str, rows: Rows, first: int, skipped: int) -> None:
+    """Counts of users and items often stand above a table, and look like rows of data."""
+    width = _usual_width({at: row[: _filled_width(row)] for at, row in rows.items()})
+    start = next((at for at, row in rows.items() if at >= first and len(row) >= width), first)
+    if start > first:
+        raise LayoutError(
+            f"{name} starts with {counted(start, 'line')} narrower than its {width} columns.",
+            f"Skip what is not data with {option('skip_rows', skipped + start)}. {list_layouts()}",
+        )
+
+
+def _rows(sample: list[str], sep: str, settings: DataSettings) -> Rows:
     lines = (line.strip() for line in sample) if sep == " " else sample
-    rows = enumerate(split_lines(lines, sep, quotes, strict=False))
+    rows = enumerate(split_lines(lines, sep, settings, strict=False))
     return {at: [cell.strip() for cell in row] for at, row in rows if "".join(row).strip()}
 
 
-def _names_the_keys(row: list[str], keys: dict[Role, str | None]) -> bool:
+def _names_the_keys(row: list[str], keys: Keys) -> bool:
+    if len(row) > limits.COLUMNS:
+        return False
     found = [matches(row, role, given) for role, given in keys.items()]
     return all(found) and found[0] != found[1]
 
 
-def _heads_the_rest(rows: Rows, start: int, keys: dict[Role, str | None]) -> bool:
+def _heads_the_rest(rows: Rows, start: int, keys: Keys) -> bool:
     """Rules out a row of group names, and a title such as "Orders by customer and product"."""
     below = {at: row for at, row in rows.items() if at > start}
     if not below:
@@ -126,7 +167,7 @@ def _usual_width(rows: Rows) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _best_separator(splits: dict[str, Rows]) -> str:
+def _best_separator(splits: dict[str, Rows], is_ragged: bool = False) -> str:
     def evenness(sep: str) -> tuple[bool, float]:
         rows, width = splits[sep], _usual_width(splits[sep])
         share = sum(len(row) == width for row in rows.values()) / len(rows) if width > 1 else 0
@@ -136,6 +177,8 @@ def _best_separator(splits: dict[str, Rows]) -> str:
     def reach(sep: str) -> int:
         return sum(len(row) > 1 for row in splits[sep].values())
 
+    if is_ragged:
+        return max(splits, key=lambda sep: (sep != " " and reach(sep) > 0, reach(sep)))
     return max(splits, key=lambda sep: (evenness(sep), reach(sep)))
 
 
@@ -158,7 +201,7 @@ def _starts_table(row: list[str], width: int) -> bool:
     return len(row) >= width - (width > 2) and (sum(map(bool, row)) > 1 or width == 2 == len(row))
 
 
-def _is_header(name: str, rows: list[list[str]], keys: dict[Role, str | None]) -> bool:
+def _is_header(name: str, rows: list[list[str]], keys: Keys) -> bool:
     first, *rest = rows
     columns = [[row[at] for row in rest if at < len(row) and row[at]] for at in range(len(first))]
     for role, given in keys.items():
@@ -171,9 +214,9 @@ def _is_header(name: str, rows: list[list[str]], keys: dict[Role, str | None]) -
             return False
     if any(column and all(map(_NUMBER.fullmatch, column)) for column in columns):
         return True
-    raise DataError(
-        f"Cannot tell whether the first row of {name} names the columns: {listed(first)}. "
-        "Say so with --header or --no-header."
+    raise LayoutError(
+        f"Cannot tell whether the first row of {name} names the columns: {listed(first)}.",
+        f"Say so with {option('header', True)} or {option('header', False)}. {list_layouts()}",
     )
 
 

@@ -9,19 +9,21 @@ from numpy.typing import NDArray
 from tvdiff_pyg.datasets.files import limits
 from tvdiff_pyg.datasets.files.table import clean, quoted
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 
 MISSING = -1
 
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d|\d{16}\.0")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _FEWEST_NUMBERS = 10
 
 
 class IdColumn(dict[str, int]):
     """Maps each spelling to its id's number, so that a spelling is cleaned only once."""
 
-    def __init__(self, where: str) -> None:
+    def __init__(self) -> None:
         super().__init__({"": MISSING})
-        self._where = where
+        self.where = ""
         self.ids: list[str] = []
 
     def __missing__(self, text: str) -> int:
@@ -41,13 +43,13 @@ class IdColumn(dict[str, int]):
         notes = []
         if rounded := next(filter(_ROUNDED.fullmatch, self.ids), None):
             notes.append(
-                f"Ids such as {quoted(rounded)} in {self._where} look rounded, which merges "
+                f"Ids such as {quoted(rounded)} in {self.where} look rounded, which merges "
                 "different ids. If so, export the column again as text."
             )
         words = [id_ for id_ in self.ids if not id_[0].isdecimal()]
         if len(words) == 1 and len(self.ids) > _FEWEST_NUMBERS:
             notes.append(
-                f"{quoted(words[0])} is the only id in {self._where} that is not a number. It "
+                f"{quoted(words[0])} is the only id in {self.where} that is not a number. It "
                 "was kept: remove its rows if it is a label or stands for a missing value."
             )
         return notes
@@ -55,11 +57,20 @@ class IdColumn(dict[str, int]):
     def _check(self, id_: str) -> None:
         if len(id_) > limits.ID_CHARACTERS:
             raise DataError(
-                f"The id {quoted(id_)} in {self._where} is over the limit of "
+                f"The id {quoted(id_)} in {self.where} is over the limit of "
                 f"{limits.ID_CHARACTERS:,} characters. Check the column and the file's quotes."
             )
         if "\n" in id_ or "\r" in id_:
             raise DataError(
-                f"The id {quoted(id_)} in {self._where} spans lines, so a stray quote may have "
-                "joined rows. Mend it, or read quotes as ordinary text with --no-quotes."
+                f"The id {quoted(id_)} in {self.where} spans lines, so a stray quote may have "
+                f"joined rows. Mend it, or read quotes as text with {option('quotes', False)}."
             )
+        check_whole_characters(id_, self.where)
+
+
+def check_whole_characters(id_: str, where: str) -> None:
+    if not id_.isascii() and _SURROGATE.search(id_):
+        raise DataError(
+            f"The id {quoted(id_)} in {where} holds a lone surrogate, which is half of a character "
+            "such as an emoji. The text was probably cut short: mend or remove it."
+        )

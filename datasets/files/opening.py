@@ -1,98 +1,97 @@
 """From a path to a table, whatever the file's format."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
 
 from tvdiff_pyg.datasets.files import limits
-from tvdiff_pyg.datasets.files.columns import Role
+from tvdiff_pyg.datasets.files.columns import Keys
 from tvdiff_pyg.datasets.files.delimited import DelimitedText
 from tvdiff_pyg.datasets.files.dialect import find_dialect
 from tvdiff_pyg.datasets.files.jsonl import jsonl_table
-from tvdiff_pyg.datasets.files.parquet import parquet_table
+from tvdiff_pyg.datasets.files.lines import Lines
+from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.table import Table
-from tvdiff_pyg.errors import DataError, SettingsError
+from tvdiff_pyg.datasets.files.typed import parquet_table
+from tvdiff_pyg.datasets.files.workbook import open_sheet
+from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
-_BATCH_CHARACTERS = 2**16
 _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 2**20
 _JSON = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|\}|$))')
-_TEXT_OPTIONS = ("sep", "header", "quotes")
+_TEXT_OPTIONS = ("sep", "quotes", "escape")
 _UNREADABLE = {
-    ".xlsx .xls .ods .numbers": "a spreadsheet. Save it as CSV",
+    ".xls .xlsb .ods .numbers": "a kind of spreadsheet that is not read. Save it as CSV or .xlsx",
     ".zip .bz2 .xz .zst .7z .tar .tgz": "an archive. Unpack it, or use gzip",
+    ".arrow .feather .orc .avro .duckdb .pkl": "in a format that is not read. Export it as Parquet",
 }
 
 
 @contextmanager
-def open_table(
-    path: Path, settings: DataSettings, keys: dict[Role, str | None], expect_adjacency: bool = False
-) -> Iterator[Table]:
-    """Open a file for one pass. ``keys`` are the two columns by which to know its header."""
+def open_file(path: Path) -> Iterator[io.BufferedReader]:
+    """Open a file for one pass, unless it is too large or of a kind that is not read."""
+    for suffixes, advice in _UNREADABLE.items():
+        if path.suffix.lower() in suffixes.split():
+            raise DataError(f"{path} is {advice}.")
     field_limit = csv.field_size_limit(limits.LINE_CHARACTERS)
     try:
-        _check(path)
+        if path.stat().st_size > limits.FILE_BYTES:
+            raise DataError(
+                f"{path} is over the limit of {limits.FILE_BYTES >> 30} GiB. Use a part."
+            )
         with path.open("rb") as file:
-            start = file.peek(4)[:4]
-            if settings.layout == "parquet" or (settings.layout == "auto" and start == b"PAR1"):
-                _refuse_text_options(path, settings, (*_TEXT_OPTIONS, "skip_rows"))
-                with parquet_table(path) as table:
-                    yield table
-                return
-            unpacked = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
-            with io.TextIOWrapper(unpacked, settings.encoding, newline="") as text:
-                lines = chain.from_iterable(_batches_of_lines(path, text))
-                yield _text_table(path, lines, settings, keys, expect_adjacency)
-    except UnicodeError:
-        raise _not_text(path, settings.encoding) from None
-    except (OSError, EOFError, zlib.error, csv.Error) as error:
+            if file.peek(16).startswith(b"SQLite format 3\0"):
+                raise DataError(f"{path} is a SQLite database. Export its table as CSV or Parquet.")
+            yield file
+    except (OSError, csv.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise DataError(f"Cannot read {path}: {cause}. Check the path and the file.") from None
     finally:
         csv.field_size_limit(field_limit)
 
 
-def _check(path: Path) -> None:
-    if path.is_dir():
-        raise DataError(f"{path} is a folder. Name one file in it.")
-    if path.stat().st_size > limits.FILE_BYTES:
-        raise DataError(f"{path} is over the limit of {limits.FILE_BYTES >> 30} GiB. Use a part.")
-    for suffixes, advice in _UNREADABLE.items():
-        if path.suffix.lower() in suffixes.split():
-            raise DataError(f"{path} is {advice}.")
+def is_parquet(file: io.BufferedReader, settings: DataSettings) -> bool:
+    is_marked = file.peek(4).startswith(b"PAR1")
+    return settings.layout == "parquet" or (is_marked and settings.layout in ("auto", "wide"))
 
 
-def _batches_of_lines(path: Path, text: TextIO) -> Iterator[list[str]]:
-    longest = limits.LINE_CHARACTERS
-    while batch := text.read(_BATCH_CHARACTERS) + text.readline(longest + 1):
-        # Byte-order marks also turn up between lines, where files were joined end to end.
-        unmarked = batch.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-        lines = io.StringIO(unmarked, newline="").readlines()
-        if lines and len(lines[-1]) > longest:
-            raise DataError(
-                f"{path} has a line that is over the limit of {longest:,} characters. "
-                "Write one interaction on each line."
-            )
-        yield lines
+@contextmanager
+def open_table(
+    path: Path,
+    settings: DataSettings,
+    keys: Keys,
+    progress: Progress,
+    expect_adjacency: bool = False,
+) -> Iterator[Table]:
+    """Open a file for one pass. ``keys`` are the two columns by which to know its header."""
+    with open_file(path) as file:
+        if is_parquet(file, settings):
+            with parquet_table(str(path), [path], settings, progress) as table:
+                yield table
+        elif path.suffix.lower() in (".xlsx", ".xlsm"):
+            settings.refuse(_TEXT_OPTIONS, f"{path} is a workbook")
+            with open_sheet(path, settings.sheet, progress) as (rows, notes):
+                as_csv = settings.model_copy(update={"sep": ","})
+                table = _text_table(str(path), rows, as_csv, keys, expect_adjacency)
+                table.notes += notes
+                yield table
+        else:
+            settings.refuse(["sheet"], f"{path} is not a workbook")
+            lines = Lines(path, file, settings.encoding, progress)
+            yield _text_table(str(path), lines, settings, keys, expect_adjacency)
 
 
 def _text_table(
-    path: Path,
-    lines: Iterator[str],
-    settings: DataSettings,
-    keys: dict[Role, str | None],
-    expect_adjacency: bool,
+    name: str, text: Iterable[str], settings: DataSettings, keys: Keys, expect_adjacency: bool
 ) -> Table:
     skipped = settings.skip_rows or 0
-    lines = islice(lines, skipped, None)
+    lines: Iterator[str] = islice(text, skipped, None)
     sample, size = [], 0
     for line in lines:
         sample.append(line)
@@ -101,26 +100,15 @@ def _text_table(
             break
     first = next((line for line in sample if line.strip()), "")
     if not first:
-        raise DataError(f"{path} is empty{f' after --skip-rows {skipped}' if skipped else ''}.")
-    if first.count("\0") > len(first) // 3:
-        raise _not_text(path, settings.encoding)
+        after = f" after {option('skip_rows', skipped)}" if skipped else ""
+        raise DataError(f"{name} is empty{after}.")
 
     lines = chain(sample, lines)
     is_json = _JSON.match(first) or sum(map(bool, map(_JSON.match, sample))) > len(sample) / 2
-    if settings.layout == "jsonl" or (settings.layout == "auto" and is_json):
-        _refuse_text_options(path, settings, _TEXT_OPTIONS)
-        return jsonl_table(str(path), sample, lines, first_number=skipped + 1)
-    dialect = find_dialect(str(path), sample, settings, keys, expect_adjacency)
-    return DelimitedText(str(path), lines, dialect, settings).table
-
-
-def _not_text(path: Path, encoding: str) -> DataError:
-    return DataError(
-        f"{path} is not {encoding} text. Name its encoding with --encoding: Excel's CSV is "
-        "usually cp1252, and its Unicode text is utf-16."
-    )
-
-
-def _refuse_text_options(path: Path, settings: DataSettings, names: tuple[str, ...]) -> None:
-    if given := [name for name in settings.changed() if name in names]:
-        raise SettingsError(f"{path} is not text with separators: leave out {', '.join(given)}.")
+    if settings.layout == "jsonl" or (settings.layout in ("auto", "wide") and is_json):
+        settings.refuse((*_TEXT_OPTIONS, "header"), f"{name} is not text with separators")
+        return jsonl_table(name, sample, lines, first_number=skipped + 1)
+    dialect = find_dialect(name, sample, settings, keys, expect_adjacency)
+    return DelimitedText(
+        name, lines, dialect, settings, lambda: isinstance(text, Lines) and text.has_escaped_quote
+    ).table

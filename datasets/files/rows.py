@@ -1,131 +1,140 @@
-"""From a table to interactions, with a reason for every row that is left out."""
+"""From tables to interactions, with a reason for every row that is left out."""
 
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import Counter, defaultdict
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files import limits
-from tvdiff_pyg.datasets.files.columns import (
-    ITEM,
-    RATING,
-    TIME,
-    TITLE,
-    USER,
-    Role,
-    candidates,
-    choose,
-    label,
-)
+from tvdiff_pyg.datasets.files.advice import options
+from tvdiff_pyg.datasets.files.columns import ITEM, LABEL, RATING, TIME, TITLE, USER, Role, label
 from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
-from tvdiff_pyg.datasets.files.table import Table, counted
+from tvdiff_pyg.datasets.files.reshaping import explode, melt
+from tvdiff_pyg.datasets.files.selection import Selection, select_columns
+from tvdiff_pyg.datasets.files.table import Block, Table, counted
 from tvdiff_pyg.datasets.files.titles import commonest_titles
-from tvdiff_pyg.datasets.files.values import ParsedColumn, parse_number, rating_column, time_column
+from tvdiff_pyg.datasets.files.values import (
+    LabelColumn,
+    ParsedColumn,
+    rating_column,
+    sign,
+    time_column,
+)
 from tvdiff_pyg.datasets.interactions import Interactions
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
 
 
-def key_columns(settings: DataSettings) -> dict[Role, str | None]:
-    return {USER: settings.user_col, ITEM: settings.item_col}
+class InteractionReader:
+    """Reads the columns that the settings call for, in one pass and a few bytes a row."""
 
+    def __init__(self, name: str, settings: DataSettings) -> None:
+        self._name, self._settings = name, settings
+        self._first: Selection | None = None
+        self._ids = {USER: IdColumn(), ITEM: IdColumn()}
+        self._values: dict[Role, ParsedColumn] = {}
+        self._titles: Counter[tuple[str, str]] = Counter()
+        self._pairs: list[NDArray[np.int32]] = []
+        self._rows = self._tables = self._not_positive = 0
+        self._dropped: Counter[str] = Counter()
+        self._notes: defaultdict[str, list[str]] = defaultdict(list)
 
-def read_interactions(table: Table, settings: DataSettings) -> Interactions:
-    """Read the columns that the settings call for, in one pass and a few bytes a row."""
-    columns = _choose_columns(table, settings)
-    where = {role: f"{label(table, at)} of {table.name}" for role, at in columns.items()}
-    users, items = IdColumn(where[USER]), IdColumn(where[ITEM])
-    parsed: dict[Role, ParsedColumn] = {}
-    if settings.min_rating is not None:
-        parsed[RATING] = rating_column(where[RATING], settings.decimal, table.sep)
-    if TIME in columns:
-        parsed[TIME] = time_column(where[TIME], settings.time_format)
+    @property
+    def layout(self) -> str | None:
+        """That of the first table."""
+        return self._first.table.layout if self._first else None
 
-    blocks, total, not_positive = [], 0, 0
-    titles: Counter[tuple[str, str]] = Counter()
-    for row_numbers, block in table.read(list(columns.values())):
-        total += len(row_numbers)
-        if total > limits.ROWS:
-            raise DataError(f"{table.name} is over the limit of {limits.ROWS:,} rows. Use a part.")
-        texts = dict(zip(columns, block, strict=True))
-        pairs = np.stack([users.encode(texts[USER]), items.encode(texts[ITEM])])
+    def add(self, table: Table) -> None:
+        """Append a table's rows. It must have the columns that were read from the first."""
+        settings = self._settings
+        if settings.layout == "wide":
+            table = melt(table, settings.user_col)
+        selection = select_columns(table, settings)
+        if self._first is None:
+            self._first, self._values = selection, self._value_columns(selection)
+        self._first.check_alike(selection)
+        for role, column in (*self._ids.items(), *self._values.items()):
+            column.where = f"{label(table, selection.used[role])} of {table.name}"
+
+        roles = list(selection.used)
+        ignored = [] if selection.ignored is None else [selection.ignored]
+        for block in table.read([*selection.used.values(), *ignored]):
+            if settings.item_sep:
+                block = explode(block, roles.index(ITEM), settings.item_sep)
+            self._add_block(block, [*roles, *[None] * len(ignored)])
+        self._tables += 1
+        self._dropped += table.dropped
+        for note in table.notes:
+            self._notes[note].append(table.name)
+
+    def finish(self) -> Interactions:
+        if self._first is None or not self._pairs:
+            raise DataError(f"{self._name} has no rows of data.")
+        users, items = self._ids.values()
+        rows = Interactions(users.ids, items.ids, np.concatenate(self._pairs, axis=1))
+        self._pairs.clear()
+        rows.is_adjacency = self.layout == "adjacency"
+        rows.dropped, rows.notes = self._dropped, self._first.notes(self._not_positive)
+        for note, names in self._notes.items():
+            rows.notes.append(note if len(names) == self._tables else f"{names[0]}: {note}")
+        rows.notes += [*users.doubts(), *items.doubts()]
+        if TITLE in self._first.used:
+            rows.titles = commonest_titles(self._titles)
+        if TIME in self._values:
+            rows.times = self._values[TIME].finish(lambda t: np.unique(t, return_inverse=True)[1])
+
+        is_negative = self._drop_negative_examples(rows, self._first)
+        if (least := self._settings.min_rating) is not None:
+            ratings = self._values[RATING].finish(lambda ratings: ratings >= least)
+            rows.keep_rated(ratings[~is_negative], least)
+        return rows
+
+    def _value_columns(self, selection: Selection) -> dict[Role, ParsedColumn]:
+        settings = self._settings
+        columns = {
+            RATING: rating_column(settings.decimal, selection.table.sep),
+            TIME: time_column(settings.time_format),
+            LABEL: LabelColumn(),
+        }
+        return {role: column for role, column in columns.items() if role in selection.used}
+
+    def _add_block(self, block: Block, roles: list[Role | None]) -> None:
+        """The column with no role holds ratings that no threshold reads."""
+        row_numbers, texts = block.row_numbers, dict(zip(roles, block.columns, strict=True))
+        self._rows += len(row_numbers)
+        if self._rows > limits.ROWS:
+            raise DataError(f"{self._name} is over the limit of {limits.ROWS:,} rows. Use a part.")
+        if not row_numbers:
+            return
+        pairs = np.stack([ids.encode(texts[role]) for role, ids in self._ids.items()])
         if TITLE in texts:
-            titles.update(zip(texts[ITEM], texts[TITLE], strict=True))
+            self._titles.update(zip(texts[ITEM], texts[TITLE], strict=True))
 
         no_user, no_item = pairs == MISSING
         if (incomplete := no_user | no_item).any():
-            table.dropped["no user"] += int((no_user & ~no_item).sum())
-            table.dropped["no item"] += int((no_item & ~no_user).sum())
-            table.dropped["no user and no item"] += int((no_user & no_item).sum())
+            self._dropped["no user"] += int((no_user & ~no_item).sum())
+            self._dropped["no item"] += int((no_item & ~no_user).sum())
+            self._dropped["no user and no item"] += int((no_user & no_item).sum())
             complete = (~incomplete).tolist()
             pairs, row_numbers = pairs[:, ~incomplete], list(compress(row_numbers, complete))
             texts = {role: list(compress(column, complete)) for role, column in texts.items()}
 
-        blocks.append(pairs)
-        for role, column in parsed.items():
+        self._pairs.append(pairs)
+        for role, column in self._values.items():
             column.add(row_numbers, texts[role])
-        if RATING in texts and RATING not in parsed:
-            not_positive += _count_not_positive(texts[RATING])
-    if not blocks:
-        raise DataError(f"{table.name} has no rows of data.")
+        ratings = Counter(texts.get(None, ()))
+        self._not_positive += sum(rows for text, rows in ratings.items() if sign(text) <= 0)
 
-    used = [role for role in columns if role is not RATING or role in parsed]
-    if not table.is_adjacency:
-        sources = ", ".join(f"{role.noun} from {label(table, columns[role])}" for role in used)
-        table.notes.insert(0, f"Read {sources}.")
-    if RATING in columns and RATING not in parsed:
-        table.notes.append(_ignored_ratings(label(table, columns[RATING]), not_positive))
-    notes = [*table.notes, *users.doubts(), *items.doubts()]
-
-    rows = Interactions(users.ids, items.ids, np.concatenate(blocks, axis=1), table.dropped, notes)
-    if TITLE in columns:
-        rows.titles = commonest_titles(titles)
-    if TIME in parsed:
-        rows.times = parsed[TIME].finish(lambda times: np.unique(times, return_inverse=True)[1])
-    if (least := settings.min_rating) is not None:
-        rows.keep_rated(parsed[RATING].finish(lambda ratings: ratings >= least), least)
-    return rows
-
-
-def _choose_columns(table: Table, settings: DataSettings) -> dict[Role, int]:
-    wanted = key_columns(settings)
-    if settings.min_rating is not None:
-        wanted[RATING] = settings.rating_col
-    if settings.needs_times:
-        wanted[TIME] = settings.time_col
-    elif settings.time_col:
-        unused = label(table, candidates(table, TIME, settings.time_col)[0])
-        table.notes.append(f"Ignored {unused}: only --split time and leave-last-out use times.")
-    if settings.title_col and not settings.titles:
-        wanted[TITLE] = settings.title_col
-    columns = choose(table, wanted)
-
-    if RATING not in columns:
-        ratings = candidates(table, RATING, settings.rating_col)
-        if not ratings and len(table.columns) == 3:  # the third is a rating, whatever its name
-            times = candidates(table, TIME, settings.time_col)
-            ratings = [at for at in range(3) if table.columns[at] and at not in times]
-        if spare := [at for at in ratings if at not in columns.values()]:
-            columns[RATING] = spare[0]
-    return columns
-
-
-def _count_not_positive(texts: Sequence[str]) -> int:
-    count = 0
-    for text, rows in Counter(texts).items():
-        if text[:1] not in "123456789" or text.endswith("-"):  # spares parsing nearly every value
-            with suppress(ValueError):
-                count += rows * (parse_number(text.strip(), "," if "," in text else ".") <= 0)
-    return count
-
-
-def _ignored_ratings(column: str, not_positive: int) -> str:
-    even = f", even {counted(not_positive, 'row')} where it is zero or negative" * bool(
-        not_positive
-    )
-    return (
-        f"Ignored {column}: every row counts as an interaction{even}. "
-        "Set a threshold with --min-rating."
-    )
+    def _drop_negative_examples(self, rows: Interactions, first: Selection) -> NDArray[np.bool_]:
+        column = self._values.get(LABEL)
+        labels = column.labels() if isinstance(column, LabelColumn) else None
+        is_negative = np.zeros(len(rows), dtype=bool) if labels is None else labels <= 0
+        if labels is not None and is_negative.any():
+            name, least = first.table.columns[first.used[LABEL]], int(np.nanmin(labels))
+            rows.notes.append(
+                f"Dropped {counted(int(is_negative.sum()), 'row')} whose label is not 1. To keep "
+                f"them, use {options(rating_col=name, min_rating=least)}."
+            )
+            rows.drop(is_negative, "negative example")
+        return is_negative

@@ -4,11 +4,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
+
+from tvdiff_pyg.datasets.files import limits
+from tvdiff_pyg.errors import DataError
 
 BLOCK_ROWS = 512
 """Small enough that rows are freed before the garbage collector starts to walk them."""
+_BLOCK_CELLS = 2**20
 
 _T = TypeVar("_T")
 
@@ -31,15 +36,44 @@ class Table:
     read: Callable[[list[int]], Iterator[Block]]
     """Streams the columns at these positions."""
     sep: str | None = None
-    is_adjacency: bool = False
+    layout: Literal["table", "adjacency", "baskets", "wide"] = "table"
+    """How the source held its rows. The others have become rows of a user, an item and a cell."""
+    basket_prefix: str = ""
+    """Stands before a basket's row number in its id, to keep several files' baskets apart."""
+    unfit_for_ids: dict[str, str] = field(default_factory=dict)
+    """Columns that cannot give exact ids, each with the reason."""
     dropped: Counter[str] = field(default_factory=Counter)
     """Rows that ``read`` left out, by reason."""
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        check_width(self.name, len(self.columns))
+
+
+def check_width(name: str, width: int) -> None:
+    if width > limits.COLUMNS:
+        raise DataError(
+            f"{name} has {width:,} columns, which is over the limit of {limits.COLUMNS:,}. Write "
+            "one interaction on each line."
+        )
+
+
+def block_rows(width: int, most: int = BLOCK_ROWS) -> int:
+    """Fewer rows when they are wide, so that no block is a large array of users by items."""
+    return max(1, min(most, _BLOCK_CELLS // width))
 
 
 def in_blocks(rows: Iterable[_T]) -> Iterator[list[_T]]:
     remaining = iter(rows)
     return iter(lambda: list(islice(remaining, BLOCK_ROWS)), [])
+
+
+def cell_text(cell: object) -> str:
+    """A typed value as exact text: bytes as UTF-8, and a decimal without its padding."""
+    if isinstance(cell, Decimal):
+        digits = f"{cell:f}"
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    return cell.decode() if isinstance(cell, bytes) else str(cell)
 
 
 def clean(text: str) -> str:
@@ -52,8 +86,8 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 80 else text[:80] + "…")
 
 
-def listed(texts: Sequence[str]) -> str:
-    return ", ".join(map(quoted, texts[:30])) + (", …" if len(texts) > 30 else "")
+def listed(texts: Sequence[str], most: int = 30) -> str:
+    return ", ".join(map(quoted, texts[:most])) + (", …" if len(texts) > most else "")
 
 
 def counted(number: int, noun: str) -> str:

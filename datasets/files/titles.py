@@ -3,20 +3,41 @@
 from collections import Counter
 from pathlib import Path
 
-from tvdiff_pyg.datasets.files.columns import TITLE, TITLED_ITEM, choose
+from tvdiff_pyg.datasets.files.advice import LayoutError, QuoteError
+from tvdiff_pyg.datasets.files.columns import TITLE, TITLED_ITEM, Keys, choose
 from tvdiff_pyg.datasets.files.opening import open_table
+from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.table import clean
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
 
 def read_titles(path: Path, settings: DataSettings) -> dict[str, str]:
-    """Titles by item id. Of the options for the main file, only the encoding applies here."""
+    """Titles by item id. Of the options for the main file, only the encoding always applies."""
     keys = {TITLED_ITEM: settings.titles_id_col, TITLE: settings.title_col}
+    usual = DataSettings(encoding=settings.encoding)
+    try:
+        try:
+            return _read(path, usual, keys)
+        except QuoteError:
+            # Not at first, since a log with no quoting often goes with a quoted catalogue.
+            quoting = {"quotes": settings.quotes, "escape": settings.escape}
+            return _read(path, usual.model_copy(update=quoting), keys)
+    except QuoteError:
+        raise
+    except LayoutError as error:
+        raise DataError(
+            f"{error.cause} Save the titles as a table under a header, and name its columns with "
+            f"{option('titles_id_col')} and {option('title_col')}."
+        ) from None
+
+
+def _read(path: Path, settings: DataSettings, keys: Keys) -> dict[str, str]:
     rows: Counter[tuple[str, str]] = Counter()
-    with open_table(path, DataSettings(encoding=settings.encoding), keys) as table:
+    with open_table(path, settings, keys, Progress()) as table:
         columns = choose(table, keys)
-        if table.is_adjacency or max(columns.values()) >= len(table.columns):
+        if table.layout != "table" or max(columns.values()) >= len(table.columns):
             raise DataError(f"{path} is not a table of item ids and titles.")
         for _, (ids, titles) in table.read(list(columns.values())):
             rows.update(zip(ids, titles, strict=True))

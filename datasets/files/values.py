@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files.table import quoted
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 
 Floats = NDArray[np.float64]
 Parser = Callable[[str], float]
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
+_ZERO_DATE = re.compile(r"0+([-/.]0+){2}([ t][0:.+z ]*)?")
+"""What MySQL and others write for no date."""
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_LABELS = (-1, 0, 1)
 _NUMBERS = {
     mark: re.compile(
         rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?", re.ASCII
@@ -41,10 +45,11 @@ class ParsedColumn:
     So one 31/01/2024 settles 01/02/2024, and one 4,5 settles 1,234, wherever they stand.
     """
 
-    def __init__(self, where: str, parsers: Sequence[Parser], advice: str) -> None:
-        self._where, self._advice = where, advice
+    def __init__(self, parsers: Sequence[Parser], advice: str) -> None:
+        self.where, self._advice = "", advice
         self._readings: dict[Parser, list[Floats]] = {parser: [] for parser in parsers}
-        self._doubt: tuple[int, str] | None = None
+        self._doubt: DataError | None = None
+        self._has_values = False
 
     def add(self, row_numbers: Sequence[int], texts: Sequence[str]) -> None:
         is_whole = all(map(str.isdecimal, texts)) and max(map(len, texts), default=0) < 20
@@ -52,9 +57,11 @@ class ParsedColumn:
             numbers = np.array(texts, dtype=np.float64)  # Unix times, at a fraction of the cost
             for blocks in self._readings.values():
                 blocks.append(numbers)
+            self._has_values |= bool(texts)
             return
 
-        present = [text for text in dict.fromkeys(texts) if text.strip().lower() not in _MISSING]
+        present = [text for text in dict.fromkeys(texts) if not is_missing(text)]
+        furthest = 0
         for parser, blocks in list(self._readings.items()):
             values: dict[str, float] = {}
             try:
@@ -62,47 +69,90 @@ class ParsedColumn:
                     values[text] = parser(text.strip())
             except (ValueError, OverflowError):
                 del self._readings[parser]
-                if not self._readings:
-                    raise self._error(
-                        row_numbers[texts.index(text)], text, "cannot be read"
-                    ) from None
+                furthest = max(furthest, len(values))
             else:
                 blocks.append(np.array([values.get(text, math.nan) for text in texts]))
+        if not self._readings:
+            text = present[furthest]
+            advice = "Mend it, or empty it to drop its row."
+            if not furthest and not self._has_values:  # else the others are read as they stand
+                advice = f"{self._advice} If only this one is odd, mend it."
+            raise self._error(row_numbers[texts.index(text)], text, f"cannot be read. {advice}")
+        self._has_values |= bool(present)
 
         latest = [blocks[-1] for blocks in self._readings.values()]
         differing = np.flatnonzero(np.ptp(latest, axis=0) > 0)
         if self._doubt is None and len(differing):
-            self._doubt = row_numbers[differing[0]], texts[differing[0]]
+            fault = f"can be read in more than one way. {self._advice}"
+            self._doubt = self._error(row_numbers[differing[0]], texts[differing[0]], fault)
 
     def finish(self, outcome: Callable[[Floats], NDArray[np.generic]]) -> Floats:
         """The values, NaN where missing. Ways that remain must agree on the ``outcome``."""
         first, *others = (np.concatenate(blocks) for blocks in self._readings.values())
         if self._doubt and any((outcome(first) != outcome(other)).any() for other in others):
-            raise self._error(*self._doubt, "can be read in more than one way")
+            raise self._doubt
         return first
 
     def _error(self, row_number: int, text: str, fault: str) -> DataError:
-        return DataError(
-            f"In row {row_number:,}, {self._where}: {quoted(text)} {fault}. {self._advice}"
-        )
+        return DataError(f"In row {row_number:,}, {self.where}: {quoted(text)} {fault}")
 
 
-def rating_column(where: str, decimal: str | None, sep: str | None) -> ParsedColumn:
+class LabelColumn(ParsedColumn):
+    """Marks positive and negative examples if it holds only 1 and 0 or -1, and else nothing."""
+
+    def __init__(self) -> None:
+        super().__init__([lambda text: _LABELS.index(_any_number(text)) - 1], advice="")
+
+    def add(self, row_numbers: Sequence[int], texts: Sequence[str]) -> None:
+        if self._readings:
+            with suppress(DataError):
+                super().add(row_numbers, texts)
+
+    def labels(self) -> Floats | None:
+        return self.finish(np.sign) if self._readings else None
+
+
+def rating_column(decimal: str | None, sep: str | None) -> ParsedColumn:
     parsers: list[Parser] = [_NUMBER_PARSERS[mark] for mark in decimal or ".,"]
     if decimal is None and sep != ";":
         # Only a file with semicolons is likely to mean a thousand by 1.000.
-        parsers[1] = lambda text: parse_number(text, "," if "," in text else ".")
-    advice = "Ratings must be numbers: name their decimal mark with --decimal, or use --rating-col."
-    return ParsedColumn(where, parsers, advice)
+        parsers[1] = _any_number
+    advice = (
+        f"Ratings must be numbers: name their decimal mark with {option('decimal', '.')} or "
+        f"{option('decimal', ',')}, or another column with {option('rating_col')}."
+    )
+    return ParsedColumn(parsers, advice)
 
 
-def time_column(where: str, time_format: str | None) -> ParsedColumn:
+def time_column(time_format: str | None) -> ParsedColumn:
     parsers: list[Parser] = list(_NUMBER_PARSERS.values())
     parsers += (partial(_parse_date, order) for order in _DATE_ORDERS)
     if time_format:
         parsers = [partial(_parse_formatted, time_format)]
-    advice = "Say how times are written with --time-format, such as '%d/%m/%Y' or '%m/%d/%Y'."
-    return ParsedColumn(where, parsers, advice)
+    advice = (
+        f"Say how times are written, as in {option('time_format', '%d/%m/%Y')} or "
+        f"{option('time_format', '%m/%d/%Y')}."
+    )
+    return ParsedColumn(parsers, advice)
+
+
+def is_missing(text: str) -> bool:
+    word = text.strip().lower()
+    return word in _MISSING or (word[0] == "0" and bool(_ZERO_DATE.fullmatch(word)))
+
+
+def sign(text: str) -> int:
+    """-1, 0 or 1. Text that is no number counts as positive."""
+    if text[:1] in "123456789" and not text.endswith("-"):  # spares parsing nearly every value
+        return 1
+    try:
+        return int(np.sign(_any_number(text.strip())))
+    except ValueError:
+        return 1
+
+
+def _any_number(text: str) -> float:
+    return parse_number(text, "," if "," in text else ".")
 
 
 def parse_number(text: str, mark: str) -> float:

@@ -1,5 +1,7 @@
 import pytest
+from typer.testing import CliRunner
 
+from tvdiff_pyg.cli.app import app
 from tvdiff_pyg.datasets import RATES, load_data
 from tvdiff_pyg.settings import DataSettings
 
@@ -35,6 +37,12 @@ def write(tmp_path_factory):
 @pytest.fixture(scope="session")
 def load():
     return lambda source, **settings: Loaded(load_data(source, DataSettings.parse(settings)))
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run the CLI in this process."""
+    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)))
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,12 @@
 import functools
 import hashlib
 import http.server
+import logging
+import os
 import threading
 from dataclasses import replace
 
+import pooch
 import pytest
 
 from tvdiff_pyg.datasets import RATES, LastFM
@@ -66,8 +69,30 @@ def test_the_cache_is_used_and_a_damaged_file_fetched_again(tiny_mirror, tmp_pat
     assert LastFM()[0][RATES].edge_index.shape == (2, 3)
 
 
-def test_a_mirror_may_be_a_url(tiny_mirror, monkeypatch):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tiny_mirror.parent)
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no umask")
+def test_cached_files_follow_the_umask(tiny_mirror, tmp_path):
+    before = os.umask(0o002)
+    try:
+        LastFM()
+    finally:
+        os.umask(before)
+    assert {file.stat().st_mode & 0o777 for file in (tmp_path / "cache/lastfm").iterdir()} == {
+        0o664
+    }
+
+
+def test_a_download_that_fails_once_is_tried_again_in_silence(tiny_mirror, monkeypatch):
+    requests, records = [], []
+
+    class Flaky(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            return self.send_error(503) if len(requests) == 1 else super().do_GET()
+
+    listener = logging.Handler()
+    listener.emit = records.append
+    monkeypatch.setattr(pooch.get_logger(), "handlers", [listener])
+    handler = functools.partial(Flaky, directory=tiny_mirror.parent)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("TVDIFF_DATA_MIRROR", f"http://127.0.0.1:{server.server_port}")
@@ -76,6 +101,8 @@ def test_a_mirror_may_be_a_url(tiny_mirror, monkeypatch):
             assert LastFM()[0][RATES].edge_index.shape == (2, 3)
         finally:
             server.shutdown()
+    assert requests == ["/lastfm/train.txt", "/lastfm/train.txt", "/lastfm/test.txt"]
+    assert records == []
 
 
 @pytest.mark.parametrize("fault", ["missing", "altered"])

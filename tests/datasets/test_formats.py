@@ -77,7 +77,7 @@ def test_text_ids_keep_their_first_row(read, content):
 
 def test_a_first_row_that_could_be_either_is_asked_about(read):
     content = "ann,book\nbob,pen\n"
-    with pytest.raises(DataError, match=r"'ann', 'book'.*--no-header"):
+    with pytest.raises(DataError, match=r"'ann', 'book'.*header=False"):
         read(content)
     assert read(content, header=False).users == ["ann", "bob"]
     assert read(content, header=True).users == ["bob"]
@@ -89,18 +89,18 @@ def test_a_first_row_that_could_be_either_is_asked_about(read):
         ("", "is empty"),
         ("user,item\n", "no rows of data"),
         ("user,item\n,a\n", r"No interaction is left.*no user \(1\)"),
-        ("who,what,when\n1,2,3\n", "'who', 'what', 'when'.*--user-col and --item-col"),
-        (",0,1\n0,7,8\n1,7,9\n", "--user-col and --item-col"),
-        ("user_id,customer_id,item\n1,2,3\n", "'user_id'.*'customer_id'.*--user-col"),
+        ("who,what,when\n1,2,3\n", "'who', 'what', 'when'.*user_col= and item_col="),
+        (",0,1\n0,7,8\n1,7,9\n", "user_col= and item_col="),
+        ("user_id,customer_id,item\n1,2,3\n", "'user_id'.*'customer_id'.*user_col="),
         ("1,2,3,4,5\n1,3,3,4,5\n", "5 columns and no header"),
-        ("user~item\n1~2\n", "one column.*--sep"),
+        ("user~item\n1~2\n", "one column.*sep="),
         ("Customer\nAnn Lee\nAnn Roy\n", "one column"),
         ("user,item,rating\n1,a,4,5\n1,b,3,5\n", "more than 3 fields in 2 rows, first in row 2"),
-        ('user,item\n1,a\n2,"b\n3,c\n', "Row 3 .* quote.*--no-quotes"),
+        ('user,item\n1,a\n2,"b\n3,c\n', "Row 3 .* quote.*quotes=False"),
         ('user,item\n1,"a\n2,b"\n', "spans lines"),
-        ("user,item\n1,é\n".encode("cp1252"), "--encoding"),
-        ("user,item\n1,a\n".encode("utf-16"), "--encoding"),
-        ("user,item\n1,a\n".encode("utf-16-le"), "--encoding"),
+        ("user,item\n1,é\n".encode("cp1252"), "encoding="),
+        ("user,item\n1,a\n".encode("utf-16"), "encoding="),
+        ("user,item\n1,a\n".encode("utf-16-le"), "encoding="),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
         (b"PAR1 and nothing more", "as Parquet"),
         ('[{"user": 1, "item": 2}]', "one object on each line"),
@@ -177,7 +177,9 @@ def test_a_long_field_is_read_and_the_csv_module_left_as_found(read):
     assert csv.field_size_limit() == before
 
 
-@pytest.mark.parametrize("limit", ["FILE_BYTES", "ROWS", "LINE_CHARACTERS", "ID_CHARACTERS"])
+@pytest.mark.parametrize(
+    "limit", ["FILE_BYTES", "ROWS", "COLUMNS", "LINE_CHARACTERS", "ID_CHARACTERS"]
+)
 def test_limits(read, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(DataError, match="over the limit"):
@@ -186,8 +188,9 @@ def test_limits(read, monkeypatch, limit):
 
 def test_what_is_not_a_readable_file(tmp_path, write, load):
     for source, message in [
-        (tmp_path, "is a folder"),
-        (write(b"PK", "orders.XLSX"), "Save it as CSV"),
+        (tmp_path, "holds no data files"),
+        (write(b"PK", "orders.ODS"), "Save it as CSV"),
+        (write(b"PK", "orders.XLSX"), "as a workbook"),
         ("gowala", "Did you mean gowalla"),
         (write("", "orders.csv").with_name("order.csv"), r"Did you mean .*orders\.csv"),
         (tmp_path / "a" / "b.csv", "no file or benchmark"),

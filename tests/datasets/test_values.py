@@ -37,7 +37,7 @@ def test_the_later_time_is_held_out(read, later, earlier):
 
 def test_dates_that_could_be_in_two_orders(read):
     content = timed("01/02/2024 9:00", "02/01/2024 9:00")
-    with pytest.raises(DataError, match=r"row 2, .*'01/02/2024 9:00'.*--time-format"):
+    with pytest.raises(DataError, match=r"row 2, .*'01/02/2024 9:00'.*time_format="):
         read(content, split="time")
     assert read(content, split="time", time_format="%d/%m/%Y").test == [("u", "0")]
     assert read(content, split="time", time_format="%m/%d/%Y %H:%M").test == [("u", "1")]
@@ -59,7 +59,7 @@ def test_missing_and_unreadable_times(read):
     assert read(timed(1, "", 2), split="time").dropped == {"no time": 1}
     with pytest.raises(DataError, match=r"row 3, .*'soon' cannot be read"):
         read(timed("2024-01-01", "soon"), split="time")
-    with pytest.raises(DataError, match="--time-col"):
+    with pytest.raises(DataError, match="time_col="):
         read("user,item\n1,a\n", split="time")
 
 
@@ -82,7 +82,7 @@ def test_numbers(text, mark, number):
 
 
 def test_a_rating_that_could_be_two_numbers(read):
-    with pytest.raises(DataError, match=r"'1,234'.*--decimal"):
+    with pytest.raises(DataError, match=r"'1,234'.*decimal="):
         read(rated("1,234", 5), min_rating=2)
     assert read(rated("1,234", 5), min_rating=2, decimal=".").items == ["0", "1"]
     assert read(rated("1,234", 5), min_rating=2, decimal=",").items == ["1"]
@@ -97,3 +97,16 @@ def test_missing_and_unreadable_ratings(read):
         with pytest.raises(DataError, match=f"row 3, .*'{text}' cannot be read"):
             read(rated(4, text), min_rating=4)
         assert len(read(rated(4, text)).pairs) == 2
+
+
+@pytest.mark.parametrize("zero", ["0000-00-00", "0000-00-00 00:00:00", "00/00/0000", "00.00.00"])
+@pytest.mark.parametrize("settings", [{}, {"time_format": "%Y-%m-%d"}])
+def test_a_zero_date_is_a_missing_time(read, zero, settings):
+    loaded = read(timed("2024-01-10", zero, "2024-01-11"), split="time", **settings)
+    assert (loaded.test, loaded.dropped) == ([("u", "2")], {"no time": 1})
+
+
+def test_one_bad_time_among_good_ones_is_blamed_and_no_format_advised(read):
+    with pytest.raises(DataError, match=r"row 3, .*'30/02/2024' cannot be read\. Mend") as error:
+        read(timed("31/01/2024", "30/02/2024"), split="time")
+    assert "time_format" not in str(error.value)

@@ -57,7 +57,7 @@ def test_a_known_id_is_not_taken_for_a_header(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(b"\n", "no users"), (b"Jos\xe9", "--encoding"), (None, "Cannot read")]
+    ("content", "message"), [(b"\n", "no users"), (b"Jos\xe9", "encoding="), (None, "Cannot read")]
 )
 def test_a_bad_file_of_ids_is_explained(tmp_path, content, message):
     if content:

@@ -1,44 +1,34 @@
 """Files that list users or items."""
 
-import csv
 from pathlib import Path
 
-from tvdiff_pyg.datasets.files.columns import ITEM, USER, Role, matches
+from tvdiff_pyg.datasets.files.columns import ITEM, USER, Role
+from tvdiff_pyg.datasets.files.dialect import find_header, split_lines
+from tvdiff_pyg.datasets.files.lines import Lines
+from tvdiff_pyg.datasets.files.opening import open_file
+from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.table import clean
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.settings import DataSettings
 
 
 def read_users(path: Path, known: list[str], encoding: str) -> list[str]:
-    if users := _read_ids(path, USER, known, encoding):
+    if users := _read_ids(path, USER, set(known), encoding):
         return users
     raise DataError(f"{path} lists no users. Write one id on each line.")
 
 
 def read_items(path: Path, known: list[str], encoding: str) -> list[str]:
-    return _read_ids(path, ITEM, known, encoding)
+    return _read_ids(path, ITEM, set(known), encoding)
 
 
-def _read_ids(path: Path, role: Role, known: list[str], encoding: str) -> list[str]:
-    try:
-        text = path.expanduser().read_text(encoding).removeprefix("\ufeff")
-        lines = [line for line in text.split("\n") if line.strip()]
-        return _ids_in(lines, role, set(known))
-    except UnicodeError:
-        raise DataError(
-            f"{path} is not {encoding} text. Name its encoding with --encoding."
-        ) from None
-    except (OSError, csv.Error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise DataError(f"Cannot read the {role.noun} in {path}: {cause}.") from None
-
-
-def _ids_in(lines: list[str], role: Role, known: set[str]) -> list[str]:
+def _read_ids(path: Path, role: Role, known: set[str], encoding: str) -> list[str]:
     """One id on each line, or a table whose header names the role's column."""
-    if lines and clean(lines[0]) not in known:
-        separator = max(",;\t", key=lines[0].count)
-        header, *rows = csv.reader(lines, delimiter=separator)
-        if len(columns := matches(header, role)) == 1:
-            (at,) = columns
+    with open_file(path.expanduser()) as file:
+        lines = [line for line in Lines(path, file, encoding, Progress()) if line.strip()]
+        if lines and clean(lines[0]) not in known and (header := find_header(lines[0], role)):
+            sep, at = header
+            rows = split_lines(lines[1:], sep, DataSettings(), strict=False)
             return [row[at] for row in rows if len(row) > at and row[at].strip()]
     return [id_ if id_ in known else _unquoted(id_) for id_ in map(clean, lines)]
 

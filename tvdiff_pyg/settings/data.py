@@ -1,16 +1,23 @@
 """How a user's file is read and prepared."""
 
+from collections.abc import Collection
 from os import PathLike, fspath
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings.base import Settings
 
-Layout = Literal["auto", "table", "adjacency", "jsonl", "parquet"]
+Layout = Literal["auto", "table", "adjacency", "baskets", "wide", "jsonl", "parquet"]
 Split = Literal["random", "time", "leave-last-out", "none"]
 
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "backslash": "\\"}
+_NOT_IN_LAYOUT = {
+    "wide": ("item_col", "time_col", "rating_col", "item_sep"),
+    "baskets": ("user_col", "item_col", "time_col", "rating_col", "item_sep", "min_rating"),
+}
 
 
 class DataSettings(Settings):
@@ -32,7 +39,8 @@ class DataSettings(Settings):
     """The column of item ids in the titles file."""
 
     layout: Layout = "auto"
-    """The kind of file. In an adjacency list, a line is a user and all its items."""
+    """The kind of file. A line is a user and its items (adjacency), only items (baskets), or a
+    user and a cell for each item (wide)."""
     sep: str | None = Field(default=None, min_length=1, max_length=4)
     """What separates fields, such as ; or :: or tab or space."""
     encoding: str = "utf-8"
@@ -43,6 +51,12 @@ class DataSettings(Settings):
     """Lines to skip above the table."""
     quotes: bool = True
     """Whether double quotes enclose fields, or are ordinary characters."""
+    escape: str | None = Field(default=None, min_length=1, max_length=1)
+    """The character that stands before a quote inside a field, such as backslash."""
+    item_sep: str | None = Field(default=None, min_length=1, max_length=4)
+    """What separates several items in one cell, such as space or |."""
+    sheet: str | None = None
+    """The sheet of an .xlsx workbook, if not the first."""
     time_format: str | None = None
     """How dates are written, such as %d/%m/%Y %H:%M."""
     decimal: Literal[".", ","] | None = None
@@ -73,6 +87,13 @@ class DataSettings(Settings):
         fields = type(self).model_fields
         return [name for name, field in fields.items() if getattr(self, name) != field.default]
 
+    def refuse(self, names: Collection[str], reason: str) -> None:
+        """Raise :class:`SettingsError` if any of these settings was given."""
+        given = {name: getattr(self, name) for name in self.changed() if name in names}
+        if given:
+            spelled = ", ".join(map(option, given, given.values()))
+            raise SettingsError(f"{reason}: leave out {spelled}.")
+
     @field_validator("test", "titles", mode="before")
     @classmethod
     def _path_as_text(cls, path: Any) -> Any:
@@ -85,23 +106,24 @@ class DataSettings(Settings):
         "rating_col",
         "title_col",
         "titles_id_col",
+        "sheet",
         mode="before",
     )
     @classmethod
     def _number_as_text(cls, column: Any) -> Any:
         return str(column) if type(column) is int else column
 
-    @field_validator("sep", mode="before")
+    @field_validator("sep", "item_sep", "escape", mode="before")
     @classmethod
-    def _named_separator(cls, sep: Any) -> Any:
-        return _SEPARATOR_NAMES.get(sep, sep) if isinstance(sep, str) else sep
+    def _named_character(cls, name: Any) -> Any:
+        return _CHARACTER_NAMES.get(name, name) if isinstance(name, str) else name
 
-    @field_validator("sep")
+    @field_validator("sep", "escape")
     @classmethod
-    def _usable_separator(cls, sep: str | None) -> str | None:
-        if sep and {*sep} & {*'"\r\n'}:
-            raise ValueError("a quote or a line end cannot separate fields")
-        return sep
+    def _usable_in_csv(cls, characters: str | None) -> str | None:
+        if characters and {*characters} & {*'"\r\n'}:
+            raise ValueError("it cannot be a quote or a line end")
+        return characters
 
     @field_validator("encoding")
     @classmethod
@@ -114,11 +136,19 @@ class DataSettings(Settings):
 
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:
-        changed = self.changed()
+        changed, layout = self.changed(), option("layout", self.layout)
         if self.test and {"split", "test_share"} & {*changed}:
-            raise ValueError("A test file replaces the split: leave out split and test_share")
+            both = f"{option('split')} and {option('test_share')}"
+            raise ValueError(f"A test file replaces the split: leave out {both}")
         if "test_share" in changed and self.split not in ("random", "time"):
-            raise ValueError(f"test_share does not apply to split={self.split}")
+            split = option("split", self.split)
+            raise ValueError(f"{option('test_share')} does not apply to {split}")
         if self.titles_id_col and not self.titles:
-            raise ValueError("titles_id_col needs a titles file")
+            raise ValueError(f"{option('titles_id_col')} needs a titles file")
+        if self.escape and (self.escape in (self.sep or ",;|\t ")):
+            raise ValueError(f"{option('escape')} cannot be a separator")
+        if unused := [name for name in _NOT_IN_LAYOUT.get(self.layout, ()) if name in changed]:
+            raise ValueError(f"{option(unused[0])} does not apply to {layout}")
+        if self.layout in _NOT_IN_LAYOUT and self.needs_times:
+            raise ValueError(f"{layout} has no times for {option('split', self.split)}")
         return self

@@ -1,0 +1,108 @@
+"""The columns that one read takes from a table, and what to tell the user of them."""
+
+from dataclasses import dataclass
+
+from tvdiff_pyg.datasets.files.advice import options
+from tvdiff_pyg.datasets.files.columns import (
+    ITEM,
+    LABEL,
+    RATING,
+    TIME,
+    TITLE,
+    USER,
+    Keys,
+    Role,
+    candidates,
+    choose,
+    label,
+    matches,
+    simplified,
+)
+from tvdiff_pyg.datasets.files.table import Table, counted, listed
+from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
+from tvdiff_pyg.settings import DataSettings
+
+
+@dataclass(frozen=True)
+class Selection:
+    table: Table
+    settings: DataSettings
+    used: dict[Role, int]
+    ignored: int | None
+    """A column of ratings that no threshold reads."""
+
+    def check_alike(self, other: "Selection") -> None:
+        """Refuse a second file that holds something else, such as tags beside ratings."""
+        if self._outline() != other._outline():
+            raise DataError(
+                f"{other.table.name} is not laid out like {self.table.name}: it has "
+                f"{other._described()}, not {self._described()}. Give only files of one layout."
+            )
+
+    def notes(self, not_positive: int) -> list[str]:
+        table, used, notes = self.table, self.used, []
+        if table.layout == "table":
+            sources = (f"{r.noun} from {label(table, used[r])}" for r in used if r is not LABEL)
+            notes.append(f"Read {', '.join(sources)}.")
+            if not table.has_header and not (self.settings.user_col or self.settings.item_col):
+                first, second = map(int, table.columns[:2])
+                notes.append(
+                    "There is no header, so the order was assumed: users first, then items. To "
+                    f"swap them, use {options(user_col=second, item_col=first)}."
+                    + (f" For baskets, use {option('layout', 'baskets')}." if table.sep else "")
+                )
+        if self.ignored is not None:
+            rows = counted(not_positive, "row")
+            even = f", even {rows} where it is zero or negative" if not_positive else ""
+            is_known = candidates(table, RATING, self.settings.rating_col) == [self.ignored]
+            column = "" if is_known else f" and {option('rating_col', table.columns[self.ignored])}"
+            notes.append(
+                f"Ignored {label(table, self.ignored)}: every row counts as an interaction{even}. "
+                f"For ratings, set a threshold with {option('min_rating')}{column}."
+            )
+        return notes
+
+    def _outline(self) -> object:
+        table = self.table
+        if not table.has_header:
+            return table.layout, len(table.columns)
+        read = {*self.used.values(), *matches(table.columns, RATING)}
+        return {simplified(table.columns[at]) for at in read}
+
+    def _described(self) -> str:
+        if self.table.has_header:
+            return f"the columns {listed(self.table.columns)}"
+        if self.table.layout == "adjacency":
+            return f"lists of items, as with {option('layout', 'adjacency')}"
+        return f"{counted(len(self.table.columns), 'column')} and no header"
+
+
+def key_columns(settings: DataSettings) -> Keys:
+    return {USER: settings.user_col, ITEM: settings.item_col}
+
+
+def select_columns(table: Table, settings: DataSettings) -> Selection:
+    wanted = key_columns(settings)
+    if table.layout == "wide":
+        wanted[USER] = None  # it has already been moved to the front
+    if settings.min_rating is not None:
+        wanted[RATING] = settings.rating_col
+    if settings.needs_times:
+        wanted[TIME] = settings.time_col
+    elif settings.time_col:
+        unused = label(table, candidates(table, TIME, settings.time_col)[0])
+        splits = f"{option('split', 'time')} and {option('split', 'leave-last-out')}"
+        table.notes.append(f"Ignored {unused}: only {splits} use times.")
+    if settings.title_col and not settings.titles:
+        wanted[TITLE] = settings.title_col
+    used = choose(table, wanted)
+    if labels := [at for at in matches(table.columns, LABEL) if at not in used.values()]:
+        used[LABEL] = labels[0]
+
+    ratings = [] if RATING in used else candidates(table, RATING, settings.rating_col)
+    if not ratings and len(table.columns) == 3:  # the third is a rating, whatever its name
+        times = candidates(table, TIME, settings.time_col)
+        ratings = [at for at in range(3) if table.columns[at] and at not in times]
+    ignored = next((at for at in ratings if at not in used.values()), None)
+    return Selection(table, settings, used, ignored)

@@ -1,0 +1,79 @@
+"""A sheet of an ``.xlsx`` workbook, through openpyxl."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from tvdiff_pyg.datasets.files.advice import LayoutError
+from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.table import listed, quoted
+from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.extras import require_extra
+from tvdiff_pyg.options import option
+
+_SAMPLE_ROWS = 1000
+
+
+@contextmanager
+def open_sheet(
+    path: Path, name: str | None, progress: Progress
+) -> Iterator[tuple[Iterator[str], list[str]]]:
+    """The named sheet, or the first visible one, as lines of CSV; and notes on the other sheets."""
+    require_extra("openpyxl", "xlsx")
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it would not save
+        with _explaining(path):
+            book = load_workbook(path, read_only=True, data_only=True)
+        with closing(book):
+            sheets = sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
+            titles = [sheet.title for sheet in sheets]
+            if name is not None and name not in titles:
+                raise DataError(f"{path} has no sheet {quoted(name)}, only {listed(titles)}.")
+            notes = []
+            if name is None and len(titles) > 1:
+                notes.append(
+                    f"Only the sheet {quoted(titles[0])} was read, not {listed(titles[1:])}. "
+                    f"Choose another as in {option('sheet', titles[1])}."
+                )
+            try:
+                yield _lines(path, book[name or titles[0]], progress), notes
+            except DataError as error:
+                if not notes:
+                    raise
+                raise LayoutError(str(error), *notes) from None
+
+
+def _lines(path: Path, sheet: Any, progress: Progress) -> Iterator[str]:
+    sheet.reset_dimensions()  # some programs record too small a size, which would hide rows
+    with _explaining(path):
+        rows = iter(sheet.values)
+        sample = list(islice(rows, _SAMPLE_ROWS))
+        width = max(map(len, sample), default=0)
+        for number, row in enumerate(chain(sample, rows), 1):
+            progress.report(str(path), number)
+            cells = [_whole(cell) for cell in row] + [None] * (width - len(row))
+            line = io.StringIO()
+            csv.writer(line).writerow(cells if any(cell is not None for cell in row) else [])
+            yield line.getvalue()
+
+
+def _whole(cell: Any) -> Any:
+    """A workbook has only floats, and shows 17850.0 as 17850. It keeps 15 digits."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
+        raise DataError(
+            f"Cannot read {path} as a workbook ({error}). Save it again, with no password."
+        ) from None
