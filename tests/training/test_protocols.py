@@ -1,6 +1,7 @@
 import pytest
 import torch
 from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tvdiff_pyg.datasets import RATES
@@ -68,9 +69,12 @@ def test_events_carry_every_figure(run):
     assert min(event.train_seconds, event.eval_seconds, event.memory_bytes) > 0
 
 
-def test_a_term_that_is_switched_off_is_not_reported(run):
-    (event,) = epochs_of(run(epochs=1, entropy="softmax", energy_weight=0))
-    assert list(event.losses) == ["loss", "entropy"]
+def test_a_term_that_is_switched_off_is_logged_but_not_drawn(run):
+    folder = run(epochs=1, entropy="softmax", energy_weight=0, tensorboard=True)
+    (event,) = epochs_of(folder)
+    assert event.losses["energy"] == 0 and list(event.active_losses) == ["loss", "entropy"]
+    tags = EventAccumulator(str(folder.path / "tensorboard")).Reload().Tags()["scalars"]
+    assert {tag for tag in tags if tag.startswith("loss/")} == {"loss/loss", "loss/entropy"}
 
 
 def test_a_refit_trains_on_everything_known_for_the_chosen_epochs(run, shop):

@@ -98,7 +98,7 @@ class EpochFinished(_Event):
     epochs: int
     """The cap, or in a refit the exact number."""
     losses: dict[str, float]
-    """``loss`` is what was minimised; the others are its terms, less any that stayed at 0."""
+    """``loss`` is what was minimised; the others are its terms."""
     split: Split | None = None
     """The pairs behind ``metrics``. None in a refit, or when nothing is held out."""
     metrics: dict[str, float] = {}
@@ -112,6 +112,11 @@ class EpochFinished(_Event):
     eval_seconds: float = 0
     memory_bytes: int = 0
     gpu_memory_bytes: int | None = None
+
+    @property
+    def active_losses(self) -> dict[str, float]:
+        """The ``losses`` that are worth drawing. A term that is switched off is logged as 0."""
+        return {name: value for name, value in self.losses.items() if value or name == "loss"}
 
     @property
     def epochs_left(self) -> int:

@@ -26,7 +26,7 @@ class TensorBoardMirror:
         if isinstance(event, EpochFinished):
             prefix = "".join(f"{name}-" for name in (event.phase, event.stage) if name != "train")
             groups = {
-                "loss": event.losses,
+                "loss": event.active_losses,
                 str(event.split): event.metrics,
                 "thermodynamics": event.thermodynamics.model_dump() if event.thermodynamics else {},
                 "seconds": {"train": event.train_seconds, "eval": event.eval_seconds},

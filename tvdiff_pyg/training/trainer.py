@@ -153,13 +153,7 @@ class Trainer:
         by_step = dict(zip(losses, group.sum_(torch.stack(terms)).t().cpu(), strict=True))
         if self.state.untrained_loss is None:
             self.state.untrained_loss = float(by_step["loss"][0])
-        # A term that is switched off comes as zeros, and is no part of this model's loss.
-        means = {
-            name: float(values.mean())
-            for name, values in by_step.items()
-            if name == "loss" or values.any()
-        }
-        return means, len(batches)
+        return {name: float(values.mean()) for name, values in by_step.items()}, len(batches)
 
     @cached_property
     def _accumulator(self) -> GradientAccumulator:
