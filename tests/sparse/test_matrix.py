@@ -3,7 +3,6 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.nn import SparseMatrix
-from tvdiff_pyg.sparse.topk import largest
 
 
 @pytest.mark.parametrize("shape", [(5, 9), (9, 5)])
@@ -38,10 +37,3 @@ def test_entries_keep_their_order_within_a_row(entries, device):
 def test_an_empty_matrix_multiplies_to_zero(device):
     matrix = SparseMatrix.from_dense(torch.zeros(3, 4, device=device))
     assert torch.equal(matrix @ torch.ones(4, 2, device=device), torch.zeros(3, 2, device=device))
-
-
-@pytest.mark.parametrize("width", [30, 5003])
-def test_largest_is_topk(width, device):
-    scores = torch.randn(9, width, device=device)
-    scores[0, -1] = 9  # Past the last whole run.
-    assert_close(largest(scores, 20), tuple(scores.topk(20)))

@@ -4,20 +4,19 @@ A *signal* is a dense ``[items, rows]`` block, one history a column: sparse prod
 in that layout.
 """
 
+import importlib
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.sparse.blocks import row_blocks
 from tvdiff_pyg.sparse.matrix import SparseMatrix, degree_power
 
 # A CPU multiplies about twice as fast while a signal is narrow enough to stay in its cache.
 _CPU_SIGNAL_WIDTH = 64
-_MOST_SVD_ROUNDS = 100
-_MOST_DEGREE = 8
-_MOST_GAIN = 1e8  # Beyond it, float32 rounding buries the last vectors under the first.
-_NULL_EIGENVALUE = 1e-6  # As a share of the largest.
 
 
 def to_signal(history: SparseMatrix) -> Tensor:
@@ -30,14 +29,16 @@ def to_signal(history: SparseMatrix) -> Tensor:
 def filter_rows(to_filtered: Callable[[SparseMatrix], Tensor], history: SparseMatrix) -> Tensor:
     """``[rows, items]`` scores, from a function that maps any histories to their signal."""
     scores = history.value.new_empty(history.shape)
-    for band in _bands(history.shape[0], history.device):
-        scores[band] = to_filtered(history.select(torch.arange(band.start, band.stop))).t()
+    if history.shape[0] == 0:
+        return scores
+    for span, block in row_blocks(history, size=signal_width(history.shape[0], history.device)):
+        scores[span] = to_filtered(block).t()
     return scores
 
 
-def _bands(count: int, device: torch.device) -> list[slice]:
-    width = _CPU_SIGNAL_WIDTH if device.type == "cpu" else max(count, 1)
-    return [slice(start, min(start + width, count)) for start in range(0, count, width)]
+def signal_width(columns: int, device: torch.device) -> int:
+    """How many of a signal's columns to filter at once."""
+    return _CPU_SIGNAL_WIDTH if device.type == "cpu" else max(columns, 1)
 
 
 def item_product(graph: SparseMatrix, signal: Tensor) -> Tensor:
@@ -84,43 +85,7 @@ def plateau_coefficients(order: int, flatness: float) -> list[float]:
     return coefficients.tolist()
 
 
-def truncated_svd(graph: SparseMatrix, rank: int, tolerance: float = 1e-3) -> tuple[Tensor, Tensor]:
-    """The leading singular values, and their right singular vectors as ``[items, rank]``.
-
-    An interaction graph's spectrum decays too slowly for a few power iterations, so this is
-    Chebyshev-accelerated subspace iteration, run until every eigenpair of the Gram matrix has a
-    relative residual below ``tolerance``. A matrix of lower rank gives fewer vectors. The start
-    is drawn from torch's generator.
-    """
-    users, items = graph.shape
-    tall = graph if users >= items else graph.t()
-    side = tall.shape[1]
-    if rank == 0 or graph.nnz == 0:
-        return graph.value.new_empty(0), graph.value.new_empty(items, 0)
-    width = min(rank + max(rank // 4, 16), side)
-    block = graph.value.new_empty(side, width).normal_()
-    for _ in range(_MOST_SVD_ROUNDS):
-        values, block, residuals = _ritz_pairs(tall, block)
-        null = _NULL_EIGENVALUE * float(values[0])
-        if width == side or bool((residuals <= tolerance * values + null)[:rank].all()):
-            break
-        # The polynomial stays within ±1 up to the block's last eigenvalue, and soars above it.
-        bound = max(float(values[-1]), null)
-        growth = math.acosh(max(2 * float(values[0]) / bound - 1, 1.01))
-        degree = min(max(int(math.log(_MOST_GAIN) / growth), 1), _MOST_DEGREE)
-        for band in _bands(width, graph.device):
-            columns = block[:, band].contiguous()
-            block[:, band] = chebyshev_filter(tall, columns, [0.0] * degree + [1.0], bound)
-    rank = min(rank, int((values > null).sum()))
-    singular, vectors = values[:rank].sqrt(), block[:, :rank].contiguous()
-    return singular, vectors if tall is graph else (tall @ vectors) / singular
-
-
-def _ritz_pairs(graph: SparseMatrix, block: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The best eigenpairs of ``GᵀG`` in a block's span, largest first, and their residuals."""
-    basis = torch.linalg.qr(block).Q.contiguous()
-    image = item_product(graph, basis)
-    small = torch.linalg.eigh((basis.t() @ image).double())
-    values, rotation = (part.flip(-1).to(block.dtype) for part in small)
-    vectors = basis @ rotation
-    return values, vectors, (image @ rotation - vectors * values).norm(dim=0)
+def __getattr__(name: str) -> Any:
+    if name == "truncated_svd":  # Its old home. The solver imports this module, so it is lazy.
+        return importlib.import_module("tvdiff_pyg.sparse.svd").truncated_svd
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.sparse.layout import Layout, offsets, sorts_by_counting
+from tvdiff_pyg.sparse.kernels import sorts_by_counting
+from tvdiff_pyg.sparse.layout import Layout, offsets
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,74 @@
+"""Sorting and products on compressed rows, given as plain tensors. None takes part in autograd."""
+
+import warnings
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+# Narrower tables are faster by the CSR kernel.
+_LEAST_BAG_WIDTH = 16
+_LEAST_COUNTING_SORT = 10_000
+
+
+def coo_to_csr(row: Tensor, col: Tensor, shape: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor]:
+    """``rowptr`` and ``col`` of entries in any order, and the order in which they are held."""
+    if sorts_by_counting(row):
+        # SciPy's conversion is a stable counting sort, several times faster than torch's.
+        coo = sparse.coo_array((np.arange(len(row)), (row.numpy(), col.numpy())), shape=shape)
+        coo.has_canonical_format = True  # Otherwise it would merge repeats and sort each row.
+        csr = coo.tocsr()
+        rowptr, col, order = (
+            torch.from_numpy(part).long() for part in (csr.indptr, csr.indices, csr.data)
+        )
+        return rowptr, col, order
+    row, order = row.sort(stable=True)
+    rowptr = torch.searchsorted(row, torch.arange(shape[0] + 1, device=row.device))
+    return rowptr, col[order], order
+
+
+def sorts_by_counting(row: Tensor) -> bool:
+    """Whether these entries are sorted by SciPy, which takes one core."""
+    return row.is_cpu and len(row) >= _LEAST_COUNTING_SORT
+
+
+def csr_tensor(rowptr: Tensor, col: Tensor, value: Tensor, num_cols: int) -> Tensor:
+    """A torch CSR view. Never store one: they break deepcopy and safetensors."""
+    shape = (len(rowptr) - 1, num_cols)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
+        return torch.sparse_csr_tensor(rowptr, col, value, shape, check_invariants=False)
+
+
+def spmm(rowptr: Tensor, col: Tensor, value: Tensor, num_cols: int, dense: Tensor) -> Tensor:
+    """``A @ dense``."""
+    shape, dense = (len(rowptr) - 1, dense.size(1)), dense.detach().contiguous()
+    if len(col) == 0 or 0 in shape:
+        return dense.new_zeros(shape)
+    if dense.is_cpu and dense.dtype == torch.float32 and shape[1] >= _LEAST_BAG_WIDTH:
+        # The fastest kernel on a CPU (benchmarks/kernels.py), if its inputs are detached.
+        weights = value.detach().contiguous()
+        return torch.nn.functional.embedding_bag(
+            col, dense, rowptr[:-1], mode="sum", per_sample_weights=weights
+        )
+    # With beta=0, cuSPARSE writes the result once and never reads it; `@` also zeroes and copies.
+    # A CPU build without MKL multiplies the old contents by 0 instead, which would keep a NaN.
+    out = dense.new_empty(shape) if dense.is_cuda else dense.new_zeros(shape)
+    return torch.addmm(out, csr_tensor(rowptr, col, value, num_cols), dense, beta=0, out=out)
+
+
+def sddmm(rowptr: Tensor, col: Tensor, num_cols: int, left: Tensor, right: Tensor) -> Tensor:
+    """``left @ right.T`` at the entries alone."""
+    zeros = left.new_zeros(len(col))
+    if len(col) == 0:
+        return zeros
+    with torch.autocast(left.device.type, enabled=False):
+        if len(col) > len(left) * len(right):  # The kernel refuses this many repeated entries.
+            row = torch.repeat_interleave(rowptr.diff(), output_size=len(col))
+            return (left @ right.t())[row, col]
+        entries = csr_tensor(rowptr, col, zeros, num_cols)
+        product: Tensor = torch.sparse.sampled_addmm(
+            entries, left.contiguous(), right.contiguous().t(), beta=0
+        )
+    return product.values()
