@@ -2,6 +2,7 @@
 
 The product is items x users times a dense table. Each kernel gets its own format ready-made, and
 is checked against the first before it is timed. torch-sparse is measured where it is installed.
+With --compile, the layer is also timed under torch.compile, which needs a C++ compiler or Triton.
 """
 
 import warnings
@@ -46,7 +47,7 @@ def kernels(matrix: SparseMatrix) -> dict[str, Product]:
     return products
 
 
-def layers(graph: SparseMatrix, cached: bool) -> dict[str, Product]:
+def layers(graph: SparseMatrix, cached: bool, compiled: bool) -> dict[str, Product]:
     edges, adj_t = graph.edge_index, graph.t()
     csr = adj_t.layout.csr(adj_t.value)
     formats = {
@@ -58,11 +59,16 @@ def layers(graph: SparseMatrix, cached: bool) -> dict[str, Product]:
     if WITH_TORCH_SPARSE:
         formats["SparseTensor"] = SparseTensor.from_edge_index(edges.flip(0), None, adj_t.shape)
 
-    def layer(adjacency: Tensor) -> Product:
+    def layer(adjacency: Tensor, compiled: bool = False) -> Product:
         conv = DegreeNormConv(cached=cached)
+        if compiled:
+            conv.compile(fullgraph=True)
         return lambda x: conv((x, None), adjacency, size=graph.shape)
 
-    return {name: layer(adjacency) for name, adjacency in formats.items()}
+    products = {name: layer(adjacency) for name, adjacency in formats.items()}
+    if compiled:
+        products["edge_index, compiled"] = layer(edges, compiled=True)
+    return products
 
 
 def compare(
@@ -101,6 +107,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5, help="timed repeats of each kernel")
     parser.add_argument("--scale", type=float, default=1, help="a multiple of Gowalla's size")
     parser.add_argument("--widths", type=int, nargs="+", default=[64, 1000], help="of the table")
+    parser.add_argument("--compile", action="store_true", help="also time the compiled layer")
     arguments = parser.parse_args()
 
     warnings.filterwarnings("ignore", "Sparse")
@@ -112,10 +119,11 @@ def main() -> None:
         print("torch-sparse is not installed. `.ci/sparse FOLDER` makes an environment with it.")
     tables = {
         "Kernel": kernels(graph.normalized(0.5, 0.5).t()),
-        "DegreeNormConv, cached": layers(graph, cached=True),
-        "DegreeNormConv, not cached": layers(graph, cached=False),
+        "DegreeNormConv, cached": layers(graph, cached=True, compiled=arguments.compile),
+        "DegreeNormConv, not cached": layers(graph, cached=False, compiled=arguments.compile),
     }
     for width in arguments.widths:
+        torch.compiler.reset()  # Each width is compiled anew, and torch limits recompilations.
         for title, products in tables.items():
             compare(title, products, graph, width, arguments.repeats)
 

@@ -3,12 +3,15 @@
 from typing import TYPE_CHECKING, Any
 
 from tvdiff_pyg.errors import TVDiffError
+from tvdiff_pyg.import_warnings import quiet_pyg_import as _quiet_pyg_import
 from tvdiff_pyg.version import __version__
 
 if TYPE_CHECKING:
     from tvdiff_pyg.serving import Recommender
 
 __all__ = ["Recommender", "TVDiffError", "__version__"]
+
+_quiet_pyg_import()
 
 
 def __getattr__(name: str) -> Any:

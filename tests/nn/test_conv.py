@@ -1,4 +1,5 @@
 import copy
+import tempfile
 
 import pytest
 import torch
@@ -76,7 +77,8 @@ def test_a_graph_sorted_both_ways_at_once_matches_dense(monkeypatch):
     assert_close(torch.autograd.grad(out, x, grad), torch.autograd.grad(expected, x, grad))
 
 
-def test_on_an_undirected_graph_it_is_lgconv(random_rows):
+def test_on_an_undirected_graph_it_is_lgconv(random_rows, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))  # LGConv leaves a file there.
     rows, x = random_rows(9, 9), torch.randn(9, 4)
     edge_index = (rows + rows.t()).nonzero().t()
     assert_close(DegreeNormConv()(x, edge_index), LGConv()(x, edge_index))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, cast
 
 import torch
@@ -12,7 +11,11 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size, SparseTensor
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.sparse.matrix import SparseMatrix, degree_power
+from tvdiff_pyg.nn.adjacency import Adjacency
+from tvdiff_pyg.nn.cache import AdjacencyCache
+from tvdiff_pyg.sparse.matrix import SparseMatrix
+
+Degree = Tensor | tuple[Tensor | None, Tensor | None] | None
 
 # The exponents of the source's and the target's degree.
 _NORMS = {
@@ -31,7 +34,8 @@ class DegreeNormConv(MessagePassing):
 
     A source's degree :math:`d_j` sums the weights that leave it, and a target's :math:`d_i` those
     that reach it, so the graph may be bipartite. The sum is one sparse product, with no
-    edges x features tensor, except while an explainer masks the messages.
+    edges x features tensor, except while an explainer masks the messages. The layer runs
+    under ``torch.compile(fullgraph=True)``, given an ``edge_index`` or an ``EdgeIndex``.
 
     Args:
         norm: ``"symmetric"`` (a = b = 1/2), ``"left"`` (a = 1), ``"right"`` (b = 1, a mean),
@@ -45,6 +49,8 @@ class DegreeNormConv(MessagePassing):
           ``SparseTensor`` of ``[targets, sources]``, as everywhere in PyG
         - ``edge_weight``: ``[edges]``. It multiplies a sparse input's own values.
         - ``size``: ``(sources, targets)``, needed when nothing else gives the number of targets
+        - ``degree``: ``[nodes]``, or ``([sources] or None, [targets] or None)``. It replaces the
+          degrees that the edges show: on a sampled subgraph, pass those of the whole graph.
         - output: ``[targets, F]``
     """
 
@@ -54,12 +60,12 @@ class DegreeNormConv(MessagePassing):
             raise SettingsError(f"Unknown norm {norm!r}. Choose from: {', '.join(_NORMS)}.")
         self.norm = norm
         self.cached = cached
-        self._powers = _NORMS[norm] if isinstance(norm, str) else norm
-        self._cache: tuple[object, object, SparseMatrix] | None = None
+        self._powers = _NORMS[norm] if isinstance(norm, str) else (float(norm[0]), float(norm[1]))
+        self._cache = AdjacencyCache()
 
     def reset_parameters(self) -> None:
         super().reset_parameters()
-        self._cache = None
+        self._cache.clear()
 
     def forward(
         self,
@@ -67,17 +73,24 @@ class DegreeNormConv(MessagePassing):
         edge_index: Adj,
         edge_weight: OptTensor = None,
         size: Size = None,
+        degree: Degree = None,
     ) -> Tensor:
         source, target = (x, x) if isinstance(x, Tensor) else x
         size = _size(source, target, edge_index, size)
+        compiling = torch.compiler.is_dynamo_compiling()
+        if compiling and isinstance(edge_index, EdgeIndex):
+            edge_index = edge_index._data  # PyTorch 2.8 can trace nothing else of it.
+        graph = Adjacency(edge_index, edge_weight, *_degrees(degree, size), size, self._powers)
         if self.explain or not self.fuse or source.dim() != 2:
             # An explainer's mask follows the caller's order of edges, so they stay unsorted.
-            edges, weight = self._normalize(edge_index, edge_weight, size, source.dtype)
+            edges, weight = graph.normalized(source.dtype)
             weight, matrix = weight.to(source.dtype), None
+        elif compiling:
+            # PyG fuses only for a sparse tensor, which the compiler cannot trace.
+            return cast(Tensor, self.update(self._compiled_product(graph, source)))
         else:
-            matrix = self._matrix(source, edge_index, edge_weight, size)
+            matrix = self._matrix(graph, source)
             edges, weight = matrix.layout.csr(matrix.value.detach()), None
-        # propagate_type: (x: OptPairTensor, weight: OptTensor, matrix: SparseMatrix)
         out = self.propagate(edges, x=(source, None), weight=weight, matrix=matrix, size=size)
         return cast(Tensor, out)
 
@@ -89,49 +102,31 @@ class DegreeNormConv(MessagePassing):
         source: Tensor = x[0]
         return matrix @ source
 
-    def _normalize(
-        self, edge_index: Adj, edge_weight: OptTensor, size: tuple[int, int], dtype: torch.dtype
-    ) -> tuple[Tensor, Tensor]:
-        edges, weight = _edges(edge_index, edge_weight, size, dtype)
-        normalized = weight
-        for nodes, count, power in zip(edges, size, self._powers, strict=True):
-            if power:
-                degree = weight.new_zeros(count).scatter_add(0, nodes, weight)
-                normalized = normalized * degree_power(degree, -power).index_select(0, nodes)
-        return edges, normalized
+    def _matrix(self, graph: Adjacency, source: Tensor) -> SparseMatrix:
+        if graph.requires_grad() or graph.is_inference():
+            return graph.matrix(source.dtype)
+        if self.cached:
+            return self._cache.matrix(graph, source.dtype)
+        will_transpose = source.requires_grad and torch.is_grad_enabled()
+        return graph.matrix(source.dtype, with_transpose=will_transpose)
 
-    def _matrix(
-        self, source: Tensor, edge_index: Adj, edge_weight: OptTensor, size: tuple[int, int]
-    ) -> SparseMatrix:
-        def build(sort: Callable[..., SparseMatrix] = SparseMatrix.from_entries) -> SparseMatrix:
-            edges, weight = self._normalize(edge_index, edge_weight, size, source.dtype)
-            return sort(edges[1], edges[0], size[::-1], weight)
+    def _compiled_product(self, graph: Adjacency, source: Tensor) -> Tensor:
+        if self.cached and not graph.requires_grad():
+            return self._cache.product(graph, source)
+        return graph.matrix(source.dtype).matmul(source)
 
-        inputs = [graph for graph in (edge_index, edge_weight) if graph is not None]
-        if any(map(_is_volatile, inputs)) or torch.is_inference_mode_enabled():
-            return build()
-        if not self.cached:
-            will_transpose = source.requires_grad and torch.is_grad_enabled()
-            return build(SparseMatrix.with_transpose) if will_transpose else build()
-        versions = [(id(graph), getattr(graph, "_version", 0)) for graph in inputs]
-        key = (versions, size, source.dtype)
-        if self._cache is None or self._cache[0] != key:
-            # Holding the inputs keeps their ids from being reused.
-            self._cache = (key, inputs, build())
-        return self._cache[2]
+    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        """Generate no code for TorchScript: PyG would leave it in the temp folder for good."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_cache": None}
+    def _collect(
+        self, args: set[str], edge_index: Adj, size: list[int | None], kwargs: dict[str, Any]
+    ) -> dict[str, Any]:
+        if kwargs.get("matrix") is not None:
+            return kwargs  # PyG would list every edge again, and the fused product needs none.
+        return cast(dict[str, Any], super()._collect(args, edge_index, size, kwargs))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(norm={self.norm!r})"
-
-
-def _is_volatile(graph: Adj) -> bool:
-    """Whether a tensor needs a fresh autograd graph, or has no version to watch."""
-    if isinstance(graph, SparseTensor):
-        return bool(graph.requires_grad())
-    return bool(graph.requires_grad or graph.is_inference())
 
 
 def _size(source: Tensor, target: OptTensor, edge_index: Adj, size: Size) -> tuple[int, int]:
@@ -143,7 +138,7 @@ def _size(source: Tensor, target: OptTensor, edge_index: Adj, size: Size) -> tup
     elif target is not None:
         targets = target.size(-2)
     elif isinstance(edge_index, EdgeIndex):
-        targets = edge_index.sparse_size(1)
+        targets = edge_index.num_cols
     if targets is None:
         raise SettingsError(
             "With x=(x_source, None), pass size=(sources, targets): the edges alone do not show "
@@ -152,35 +147,12 @@ def _size(source: Tensor, target: OptTensor, edge_index: Adj, size: Size) -> tup
     return source.size(-2), targets
 
 
-def _edges(
-    edge_index: Adj, edge_weight: OptTensor, size: tuple[int, int], dtype: torch.dtype
-) -> tuple[Tensor, Tensor]:
-    """Any of PyG's graph forms as plain, checked ``[source, target]`` pairs and weights."""
-    value = None
-    if isinstance(edge_index, SparseTensor):
-        target, source, value = edge_index.coo()
-        edges = torch.stack([source, target])
-    elif edge_index.layout != torch.strided:
-        coo = edge_index.to_sparse_coo().coalesce()
-        edges, value = coo.indices().flip(0), coo.values()
-    else:
-        edges = edge_index.as_tensor() if isinstance(edge_index, EdgeIndex) else edge_index
-    edges = edges.long()
-    _require_within(edges, size)
-    weight = edges.new_ones(edges.size(1), dtype=torch.promote_types(dtype, torch.float32))
-    for factor in (value, edge_weight):
-        if factor is not None:
-            weight = weight * factor.view(-1)
-    return edges, weight
-
-
-def _require_within(edges: Tensor, size: tuple[int, int]) -> None:
-    """The sparse kernels check no bounds."""
-    if edges.numel() == 0:
-        return
-    for nodes, count in zip(edges, size, strict=True):
-        least, most = nodes.aminmax()
-        if least < 0 or most >= count:
+def _degrees(degree: Degree, size: tuple[int, int]) -> tuple[OptTensor, OptTensor]:
+    pair = (degree, degree) if degree is None or isinstance(degree, Tensor) else degree
+    for given, count, side in zip(pair, size, ("sources", "targets"), strict=True):
+        if given is not None and given.shape != (count,):
             raise SettingsError(
-                f"An edge lies outside the {size[0]} sources and {size[1]} targets."
+                f"degree has the shape {list(given.shape)}, but there are {count} {side}. On a "
+                "subgraph, pass the degrees of its own nodes, such as degree[batch.n_id]."
             )
+    return pair

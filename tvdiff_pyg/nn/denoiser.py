@@ -1,13 +1,13 @@
 """View II: the anisotropic denoiser."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 from torch_geometric.typing import Adj
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.nn.conv import DegreeNormConv
+from tvdiff_pyg.nn.conv import Degree, DegreeNormConv
 from tvdiff_pyg.nn.schedule import TimeEmbedding
 from tvdiff_pyg.sparse.matrix import SparseMatrix
 
@@ -68,11 +68,24 @@ class AnisotropicDenoiser(nn.Module):
         for weight in (self.input_weight, self.table_weight, self.time_weight):
             nn.init.xavier_uniform_(weight)
 
-    def item_branch(self, edge_index: Adj) -> Tensor:
-        """:math:`H`, of ``[items, hidden]``, from the user-to-item edges."""
+    def item_branch(
+        self, edge_index: Adj, n_id: tuple[Tensor, Tensor] | None = None, degree: Degree = None
+    ) -> Tensor:
+        """:math:`H`, of ``[items, hidden]``, from the user-to-item edges.
+
+        Args:
+            edge_index: The edges of the whole graph, or of a subgraph.
+            n_id: A subgraph's users and items, by their numbers in the whole graph. The result
+                then has a row for each of these items.
+            degree: The degrees of those users and items in the whole graph.
+        """
+        table: Tensor = self.table_weight
         if self.conv is None:
-            return self.table_weight.tanh()
-        messages: Tensor = self.conv((self.table_weight, None), edge_index, size=self.size)
+            return (table if n_id is None else table.index_select(0, n_id[1])).tanh()
+        size = self.size
+        if n_id is not None:
+            table, size = table.index_select(0, n_id[0]), (n_id[0].size(0), n_id[1].size(0))
+        messages: Tensor = self.conv((table, None), edge_index, size=size, **_given(degree=degree))
         return messages.tanh_()
 
     def time_branch(self, t: Tensor) -> Tensor:
@@ -85,11 +98,27 @@ class AnisotropicDenoiser(nn.Module):
         fused: Tensor = _FUSIONS[self.fusion](projected, time)  # type: ignore[operator]
         return fused.tanh_()
 
-    def forward(self, x: Tensor | SparseMatrix, t: Tensor, edge_index: Adj) -> Tensor:
-        """The ``[rows, items]`` prediction for rows ``x``, each at its step ``t`` (from 1)."""
+    def forward(
+        self,
+        x: Tensor | SparseMatrix,
+        t: Tensor,
+        edge_index: Adj,
+        n_id: tuple[Tensor, Tensor] | None = None,
+        degree: Degree = None,
+    ) -> Tensor:
+        """The ``[rows, items]`` prediction for rows ``x``, each at its step ``t`` (from 1).
+
+        On a subgraph (see :meth:`item_branch`), ``x`` still has a column for every item, and the
+        prediction has one for each item of the subgraph.
+        """
         if isinstance(x, SparseMatrix):
             x = x.with_value(nn.functional.dropout(x.value, self.dropout, self.training))
         else:
             x = nn.functional.dropout(x, self.dropout, self.training)
-        users = self.user_branch(x @ self.input_weight, self.time_branch(t))
-        return users @ self.item_branch(edge_index).t()
+        users = self.user_branch(x.matmul(self.input_weight), self.time_branch(t))
+        return users @ self.item_branch(edge_index, **_given(n_id=n_id, degree=degree)).t()
+
+
+def _given(**keywords: Any) -> dict[str, Any]:
+    """Those that are not None, so that a replaced layer or method need not take them."""
+    return {name: value for name, value in keywords.items() if value is not None}

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.sparse import ops
 from tvdiff_pyg.sparse.kernels import sorts_by_counting
 from tvdiff_pyg.sparse.layout import Layout, offsets
 
@@ -35,7 +36,8 @@ class SparseMatrix:
     def from_entries(
         cls, row: Tensor, col: Tensor, shape: tuple[int, int], value: Tensor | None = None
     ) -> "SparseMatrix":
-        layout, order = Layout.sort(row.long(), col.long(), shape)
+        sort = ops.sort if torch.compiler.is_dynamo_compiling() else Layout.sort
+        layout, order = sort(row.long(), col.long(), shape)
         return cls.ones(layout) if value is None else cls(layout, value.index_select(0, order))
 
     @classmethod
@@ -154,14 +156,22 @@ class SparseMatrix:
         dense = self.value.new_zeros(self.shape)
         return dense.index_put_((self.row, self.col), self.value, accumulate=True)
 
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        wide = _at_least_float32(dense)
-        product: Tensor = _Product.apply(self.value.to(wide.dtype), wide, self)  # type: ignore[no-untyped-call]
+    def matmul(self, dense: Tensor) -> Tensor:
+        """``self @ dense``. ``torch.compile`` can follow this method, but not that operator."""
+        wide = at_least_float32(dense)
+        value = self.value.to(wide.dtype)
+        product: Tensor
+        if torch.compiler.is_dynamo_compiling():
+            product = ops.spmm(self.layout.rowptr, self.col, value, self.shape[1], wide, False)
+        else:
+            product = _Product.apply(value, wide, self)  # type: ignore[no-untyped-call]
         return product.to(dense.dtype)
+
+    __matmul__ = matmul
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """``left @ right.T`` at this matrix's entries alone, in the order of ``value``."""
-        left, right = _at_least_float32(left), _at_least_float32(right)
+        left, right = at_least_float32(left), at_least_float32(right)
         dots: Tensor = _Dots.apply(left, right, self.layout)  # type: ignore[no-untyped-call]
         return dots
 
@@ -177,8 +187,8 @@ def degree_power(degree: Tensor, power: float) -> Tensor:
     return torch.where(present, degree, 1.0).pow(power) * present
 
 
-def _at_least_float32(dense: Tensor) -> Tensor:
-    # The sparse kernels have no half-precision form on a CPU.
+def at_least_float32(dense: Tensor) -> Tensor:
+    """The sparse kernels have no half-precision form on a CPU."""
     return dense.to(torch.promote_types(dense.dtype, torch.float32))
 
 
