@@ -1,5 +1,6 @@
 """Devices, seeds and memory."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,17 @@ import psutil
 import torch
 
 from tvdiff_pyg.errors import SettingsError, TrainingError
+from tvdiff_pyg.options import option
+
+# Only PyTorch's CUDA allocator has an exception of its own. The others are known by their words.
+_OUT_OF_MEMORY = re.compile(
+    r"out of memory"  # The CUDA runtime, in an AcceleratorError.
+    r"|_STATUS_ALLOC_FAILED"  # cuBLAS, cuSPARSE and cuSOLVER.
+    r"|can(?:'t|not) allocate memory|bad_alloc"  # The CPU allocator, mmap and C++.
+    r"|not enough memory|bad allocation|paging file is too small",  # The same on Windows.
+    re.IGNORECASE,
+)
+_TRAINING_ADVICE = "Lower the model's width or batch_size, or use a device with more memory."
 
 
 def resolve_device(name: str) -> torch.device:
@@ -20,8 +32,9 @@ def resolve_device(name: str) -> torch.device:
         raise SettingsError(f"Unknown device {name!r}. Use auto, cpu, cuda or cuda:N.")
     if kind == "cuda" and int(number or 0) >= torch.cuda.device_count():
         raise SettingsError(
-            f"device={name}, but PyTorch {torch.__version__} finds {torch.cuda.device_count()} "
-            "CUDA GPUs. Use --device cpu, or check the driver and PyTorch's build."
+            f"The device is {name}, but PyTorch {torch.__version__} finds "
+            f"{torch.cuda.device_count()} CUDA GPUs. Use {option('device', 'cpu')}, or check the "
+            "driver and PyTorch's build."
         )
     return torch.device(name)
 
@@ -46,31 +59,52 @@ def seeded(device: torch.device, *key: int) -> Iterator[None]:
 
 
 @contextmanager
-def tensor_float32(device: torch.device, enabled: bool) -> Iterator[None]:
+def allow_tf32(device: torch.device, enabled: bool) -> Iterator[None]:
     """Let a GPU's matrix products round their inputs to TensorFloat-32."""
-    if not enabled or device.type != "cuda":
+    matmul = torch.backends.cuda.matmul
+    # PyTorch 2.9 added fp32_precision. Once a caller has set it, the older getters may raise.
+    precision = getattr(matmul, "fp32_precision", None)
+    allowed = matmul.allow_tf32 if precision is None else precision == "tf32"
+    if allowed or not enabled or device.type != "cuda":
         yield
         return
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high")
+    matmul.allow_tf32 = True  # The older setter keeps both in step, which torch.compile needs.
     try:
         yield
     finally:
-        torch.set_float32_matmul_precision(before)
+        matmul.allow_tf32 = False
+        if precision is not None:
+            matmul.fp32_precision = precision
+
+
+tensor_float32 = allow_tf32
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether an allocation failed, on any device and system."""
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and _OUT_OF_MEMORY.search(str(error)) is not None
 
 
 @contextmanager
-def explaining_memory_errors(device: torch.device) -> Iterator[None]:
+def explaining_memory_errors(device: torch.device, training: bool = True) -> Iterator[None]:
+    """Turn a failed allocation into a :class:`TrainingError`, with advice that suits the task."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
-        exhausted = isinstance(error, torch.OutOfMemoryError | MemoryError)
-        if not exhausted and "can't allocate memory" not in str(error):
+        if not is_out_of_memory(error):
             raise
-        raise TrainingError(
-            f"Out of memory on {describe_device(device)}. Lower the model's width or batch_size, "
-            "or use a device with more memory."
-        ) from None
+        if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+            device = torch.device("cpu")
+        if training:
+            advice = _TRAINING_ADVICE
+        elif device.type == "cuda":
+            advice = f"The run is intact. Free memory on the GPU, or use {option('device', 'cpu')}."
+        else:
+            advice = "The run is intact. Free some memory, or use a machine that has more."
+        # The GPU's name is not looked up, since that can itself fail for want of memory.
+        raise TrainingError(f"Out of memory on {device}. {advice}") from None
 
 
 def peak_memory() -> int:
