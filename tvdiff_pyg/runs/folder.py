@@ -7,15 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from filelock import FileLock, Timeout
 
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs.atomic import SAFETENSORS_TEMPORARY, is_leftover
+from tvdiff_pyg.runs.damage import reading
 from tvdiff_pyg.runs.events import EpochFinished, Failed, Record, Result, Stopped
+from tvdiff_pyg.runs.locks import is_locked
 from tvdiff_pyg.runs.log import EventLog
 from tvdiff_pyg.runs.manifest import FORMAT_VERSION, Ids, Manifest
+from tvdiff_pyg.version import __version__
 
 State = Literal["running", "finished", "stopped", "failed", "dead"]
 _R = TypeVar("_R", bound=Record)
@@ -58,14 +61,14 @@ class RunFolder:
         if not self.exists():
             raise RunError(
                 f"{self.path} is not a run folder: it has no run.json. "
-                "Give the folder that `tvdiff-pyg train` printed."
+                "Give the folder that training wrote."
             )
-        with _reading(self.manifest_file):
+        with reading(self.manifest_file):
             content = dict(json.loads(self.manifest_file.read_bytes()))
             if content.get("format", 0) > FORMAT_VERSION:
                 raise RunError(
                     f"{self.path} has format version {content['format']}, and this release reads "
-                    f"up to {FORMAT_VERSION}. Upgrade tvdiff-pyg."
+                    f"up to {FORMAT_VERSION}. {_upgrade_advice(content)}"
                 )
             return Manifest.model_validate(content)
 
@@ -97,15 +100,7 @@ class RunFolder:
 
     def is_live(self) -> bool:
         """Whether a process is training this run. The system frees a dead process's lock."""
-        if not self.lock_file.exists():
-            return False
-        try:
-            with FileLock(self.lock_file, timeout=0):
-                return False
-        except Timeout:
-            return True
-        except OSError:  # A read-only copy has no writer.
-            return False
+        return is_locked(self.lock_file)
 
     def request_stop(self) -> None:
         """Ask the training process to stop after its current step."""
@@ -163,13 +158,11 @@ def reserve_run_path(root: str | Path, source: str, model: str) -> Path:
 
 
 def _read(path: Path, record: type[_R]) -> _R:
-    with _reading(path):
+    with reading(path):
         return record.model_validate_json(path.read_bytes())
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, ValueError, TypeError) as error:
-        raise RunError(f"{path} is missing or damaged: {error}") from None
+def _upgrade_advice(manifest: dict[str, Any]) -> str:
+    writer = dict(manifest.get("versions", {})).get("tvdiff-pyg", __version__)
+    to = "" if writer == __version__ else f" to {writer} or later"
+    return f"Upgrade tvdiff-pyg from {__version__}{to}. The run is intact."

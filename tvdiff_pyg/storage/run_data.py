@@ -10,8 +10,10 @@ import torch
 from torch import Tensor
 
 from tvdiff_pyg.datasets import RATES, LoadedData
+from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.runs.atomic import write_text
+from tvdiff_pyg.runs.damage import REMEDY
 from tvdiff_pyg.runs.manifest import DataSummary, Ids
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.tensors import load_tensors, save_tensors
@@ -36,14 +38,20 @@ class RunData:
         data = loaded.data
         ids = Ids(users=data["user"].ids, items=data["item"].ids, titles=data["item"].get("titles"))
         pairs = _sorted(data[RATES].edge_index, len(ids.items))
-        held = _hold_back(pairs[0], _VALIDATION_SHARE if validate else 0, seed)
+        held = _validation_mask(pairs[0], _VALIDATION_SHARE if validate else 0, seed)
         parts = (pairs[:, ~held], pairs[:, held], data[RATES].edge_label_index)
         return cls._build(ids, parts, loaded.test_is_history, device)
 
     @classmethod
     def load(cls, folder: RunFolder, device: torch.device) -> Self:
-        pairs = load_tensors(folder.pairs_file)
-        return cls.from_pairs(folder.ids(), pairs, folder.manifest().data.test_is_history, device)
+        summary, ids = folder.manifest().data, folder.ids()
+        pairs = load_tensors(folder.pairs_file, REMEDY)
+        if (len(ids.users), len(ids.items)) != (summary.users, summary.items):
+            raise RunError(f"{folder.ids_file} does not belong to this run. {REMEDY}")
+        shapes = {name: (2, getattr(summary, f"{name}_pairs")) for name in _PARTS}
+        if any(name not in pairs or pairs[name].shape != shapes[name] for name in _PARTS):
+            raise RunError(f"{folder.pairs_file} does not belong to this run. {REMEDY}")
+        return cls.from_pairs(ids, pairs, summary.test_is_history, device)
 
     @classmethod
     def from_pairs(
@@ -94,7 +102,7 @@ class RunData:
         return {name: getattr(self, name).edge_index.int().cpu() for name in _PARTS}
 
 
-def _hold_back(users: Tensor, share: float, seed: int) -> Tensor:
+def _validation_mask(users: Tensor, share: float, seed: int) -> Tensor:
     """A mask of random pairs that leaves each user at least one."""
     order = torch.randperm(len(users), generator=torch.Generator().manual_seed(seed))
     turn = torch.arange(len(users))

@@ -8,8 +8,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs.atomic import replacing
+from tvdiff_pyg.runs.damage import reading
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> None:
@@ -23,8 +23,17 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], note: str = "") -> N
         raise OSError(f"{path.name}: {error}") from None
 
 
-def load_tensors(path: Path) -> dict[str, Tensor]:
-    with _reading(path):
+def load_tensors(path: Path, remedy: str = "") -> dict[str, Tensor]:
+    """Tensors that own their memory, and so may be kept while the file is replaced.
+
+    ``remedy`` is the advice to give if the file is damaged.
+    """
+    return {name: tensor.clone() for name, tensor in mmap_tensors(path, remedy).items()}
+
+
+def mmap_tensors(path: Path, remedy: str = "") -> dict[str, Tensor]:
+    """Views of the file, to be copied at once: Windows cannot replace it while one is alive."""
+    with _reading(path, remedy):
         return load_file(path)
 
 
@@ -34,8 +43,7 @@ def load_note(path: Path) -> str:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
+def _reading(path: Path, remedy: str = "") -> Iterator[None]:
+    with reading(path, SafetensorError, KeyError, remedy=remedy):
+        path.open("rb").close()  # safetensors calls a file that it may not open missing.
         yield
-    except (OSError, SafetensorError) as error:
-        raise RunError(f"{path} is missing or damaged: {error}") from None

@@ -16,14 +16,16 @@ from tvdiff_pyg.evaluation.thermodynamics import (
     UserThermodynamics,
     user_thermodynamics,
 )
-from tvdiff_pyg.hardware import resolve_device, seeded
+from tvdiff_pyg.hardware import explaining_memory_errors, is_out_of_memory, resolve_device, seeded
 from tvdiff_pyg.models import MODELS, Model, Popularity, Scorer
+from tvdiff_pyg.options import option, spells_flags
 from tvdiff_pyg.runs import Result, RunFolder
+from tvdiff_pyg.runs.damage import REMEDY
 from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
-from tvdiff_pyg.storage.tensors import load_tensors
+from tvdiff_pyg.storage.tensors import mmap_tensors
 
 
 def build_model(config: RunConfig, graph: SparseMatrix) -> Model[Any]:
@@ -46,18 +48,17 @@ class TrainedRun:
         folder = RunFolder(path)
         config, result = folder.manifest().config, folder.result()
         if result is None and not folder.best_file.exists():
+            resume = "`tvdiff-pyg resume`" if spells_flags() else "tvdiff_pyg.training.resume()"
             raise RunError(
                 f"{folder.path} has no trained weights yet. Wait for its first epoch, or continue "
-                "it with `tvdiff-pyg resume`."
+                f"it with {resume}."
             )
-        data = RunData.load(folder, resolve_device(device))
         refitted = result is not None and result.refitted
-        model = build_model(config, data.known if refitted else data.train)
-        weights = folder.refit_file if refitted else folder.best_file
-        try:
-            model.load_weights(load_tensors(weights))
-        except RuntimeError as error:
-            raise RunError(f"{weights} does not belong to this run: {error}") from None
+        target = resolve_device(device)
+        with explaining_memory_errors(target, training=False):
+            data = RunData.load(folder, target)
+            model = build_model(config, data.known if refitted else data.train)
+            _load_weights(model, folder.refit_file if refitted else folder.best_file)
         model.choose(result.chosen if result else {})
         return cls(config, data, model)
 
@@ -76,6 +77,15 @@ class TrainedRun:
         return user_thermodynamics(self.model, self.scorer, graph, sample)
 
 
+def _load_weights(model: Model[Any], path: Path) -> None:
+    try:
+        model.load_weights(mmap_tensors(path, REMEDY))
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise
+        raise RunError(f"{path} does not belong to this run. {REMEDY}\n{error}") from None
+
+
 def evaluate_popularity(data: RunData, cutoffs: Sequence[int] = CUTOFFS) -> dict[str, float]:
     """What the most popular items score on the test pairs."""
     return evaluate(Popularity(data.known).scorer(), data.known, data.test, cutoffs)
@@ -86,7 +96,10 @@ def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "a
     folder = RunFolder(path)
     manifest = folder.manifest()
     if manifest.data.test_pairs == 0:
-        raise RunError(f"{folder.path} has no test pairs. Train with a --split or a --test file.")
+        raise RunError(
+            f"{folder.path} has no test pairs. Train with {option('split', 'random')}, or give a "
+            f"file of test pairs with {option('test')}."
+        )
     trained, result = TrainedRun.load(path, device), folder.result()
     if result is None:
         state = Checkpoints(folder, "train").state()
@@ -97,8 +110,9 @@ def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "a
             refitted=False,
         )
     cutoffs = sorted({*CUTOFFS, *cutoffs})
-    figures = {
-        "test": trained.evaluate(cutoffs),
-        "popularity": evaluate_popularity(trained.data, cutoffs),
-    }
+    with explaining_memory_errors(trained.model.device, training=False):
+        figures = {
+            "test": trained.evaluate(cutoffs),
+            "popularity": evaluate_popularity(trained.data, cutoffs),
+        }
     return result.model_copy(update=figures)
