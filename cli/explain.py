@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tvdiff_pyg.cli.console import note
+from tvdiff_pyg.cli.console import note, plain
 from tvdiff_pyg.cli.options import Run
 from tvdiff_pyg.cli.serving import Length, Service, with_service
 
@@ -25,6 +25,6 @@ def explain(
     model = service.open(run)
     reasons = model.explain(user, item, k)
     item = reasons[0].recommended
-    name = model.titles.get(item, item)
+    name = plain(model.titles.get(item, item))
     note(f"How far the score of {name} falls without each of the user's items:")
     service.write(reasons, ["recommended", "rank", "item", "effect"])

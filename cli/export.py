@@ -13,7 +13,10 @@ from tvdiff_pyg.cli.serving import load, warnings_as_notes
 def export(
     run: Run,
     output: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Where to write. By default RUN/vectors.")
+        Path | None,
+        typer.Option(
+            "--output", "--out", metavar="FOLDER", help="Where to write. By default RUN/vectors."
+        ),
     ] = None,
     device: Device = None,
     as_json: Json = False,

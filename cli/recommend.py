@@ -31,7 +31,7 @@ def recommend(
     ] = None,
     k: Length = 10,
     unknown: Annotated[
-        Unknown, typer.Option(help="What an unknown user gets, or a basket with no known item.")
+        Unknown, typer.Option(help="What an unknown user gets, or a basket with no trained item.")
     ] = Unknown.error,
     include_seen: Annotated[
         bool,

@@ -56,7 +56,8 @@ class Service:
         ),
     ] = None
     output: Annotated[
-        Path | None, _flag("Output", "Write here instead of stdout.", metavar="FILE")
+        Path | None,
+        _flag("Output", "Write here instead of stdout.", "--output", "--out", metavar="FILE"),
     ] = None
     escape_formulas: Annotated[
         bool, _flag("Output", "In CSV, keep text such as =1+1 from running in a spreadsheet.")

@@ -55,7 +55,8 @@ def test_a_failed_export_keeps_the_old_files(inner_product, tmp_path):
 
 
 def test_similar_ranks_by_the_cosine_of_exported_vectors(cli_json, rows, run, tmp_path):
-    about = cli_json("export", run, "--output", tmp_path)
+    about = cli_json("export", run, "--out", tmp_path)
+    assert cli_json("export", run, "--output", tmp_path) == about
     _, items, _, vectors = read_export(tmp_path)
     assert vectors.shape == (about["items"], about["width"])
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

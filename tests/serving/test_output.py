@@ -1,3 +1,4 @@
+import csv
 import io
 import os
 import shutil
@@ -6,7 +7,7 @@ import pyarrow.parquet
 import pytest
 
 from tvdiff_pyg.errors import ServingError
-from tvdiff_pyg.serving import Item
+from tvdiff_pyg.serving import Item, ServingWarning
 from tvdiff_pyg.serving.output import Output
 
 
@@ -61,6 +62,29 @@ def test_a_table_shows_markup_and_colour_codes_as_text(cli, train_on):
         "u        1  [/tmp/x]     2.0000",
         "u        2  \\x1b[31mred  1.0000",
     ]
+
+
+def test_a_table_spells_out_a_reversal_of_direction(cli, train_on):
+    run = train_on({"u": ["x"], "v": ["gpj\u202e.exe"]}, "popularity")
+    assert "gpj\\u202e.exe  1.0000" in cli("recommend", run, "--user", "u").stdout
+
+
+@pytest.mark.parametrize("end", ["\r", "\n", "\r\n"])
+def test_a_line_end_in_a_title_stays_inside_its_cell(cli, end, tmp_path):
+    source, run, lists = tmp_path / "orders.csv", tmp_path / "run", tmp_path / "lists.csv"
+    source.write_bytes(f'user,item,title\nu1,a,A\nu2,a,A\nu2,b,"Mug{end}=1+1"\n'.encode())
+    options = ("--title-col", "title", "--model", "popularity", "--split", "none")
+    cli("train", source, *options, "--out", run)
+    cli("recommend", run, "--user", "u1", "--out", lists)
+    written = f'user,rank,item,score,title\nu1,1,b,1.0,"Mug{end}=1+1"\n'
+    assert lists.read_bytes().decode() == written
+
+
+def test_a_formula_behind_white_space_is_escaped(tmp_path):
+    with pytest.warns(ServingWarning, match="2 values"):
+        write(tmp_path / "out.csv", [Item("\t=1+1", "\r@x")])
+    with (tmp_path / "out.csv").open(newline="") as file:
+        assert list(csv.reader(file))[1:] == [["'\t=1+1", "'\r@x"]]
 
 
 def test_titles_and_filters_come_from_files(rows, run, tmp_path):

@@ -1,4 +1,5 @@
 import gc
+import shutil
 import tempfile
 from dataclasses import astuple
 
@@ -67,6 +68,15 @@ def test_fit_leaves_nothing_behind_and_a_saved_copy_lives_on(
     assert Recommender.load(tmp_path / "new" / "copy").recommend("u1") == lists
     config = RunFolder(tmp_path / "new" / "copy").manifest().config
     assert (config.hyperparameters["hidden"], config.training.seed) == (8, 3)
+
+
+def test_a_saved_copy_has_no_lock_and_no_leftovers(run, tmp_path):
+    source = shutil.copytree(run, tmp_path / "run")
+    for name in ("lock", "stop", ".tmpA1b2C3", "best.safetensors.partial"):
+        (source / name).touch()
+    Recommender.load(source).save(tmp_path / "copy")
+    saved = {file.name for file in (tmp_path / "copy").iterdir()}
+    assert saved == {file.name for file in run.iterdir()} - {"lock"}
 
 
 def test_save_replaces_nothing(model, run, tmp_path):

@@ -1,18 +1,19 @@
 """Which items of a history caused a recommendation, found by leaving each out in turn."""
 
 import torch
-from torch import Tensor
 
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.evaluation.ranking import rows_per_block
-from tvdiff_pyg.serving.lists import Ranker, checked_length
+from tvdiff_pyg.options import option
+from tvdiff_pyg.serving.lists import ListBuilder, checked_length
 from tvdiff_pyg.serving.records import Reason, warn
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Id
 from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.blocks import row_blocks
 
 
-def reasons(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Reason]:
+def leave_one_out(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Reason]:
     """The ``k`` items whose absence most lowers the score of ``item``, or of the first on offer."""
     k = checked_length(k)
     run.require_baskets("explain a recommendation by the user's items")
@@ -23,33 +24,27 @@ def reasons(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Reason]:
     scores = run.score(history, row)
     if item is not None:
         target = run.items.row(item)
-    elif best := next(Ranker(run, 1).rank(scores.clone(), history)):
+    elif best := next(ListBuilder(run, 1).rank(scores.clone(), history)):
         target = best[0][0]
     else:
         raise ServingError("This user has every item, so there is no recommendation to explain.")
     if (history.col == target).any():
-        warn("The user already has this item, so it is recommended only with --include-seen.")
+        warn(
+            "The user already has this item, so it is recommended only with "
+            f"{option('include_seen', True)}."
+        )
 
-    places = torch.arange(history.nnz, device=run.device)
-    without = torch.cat(
-        [
-            run.score(_leaving_out(history, block), row)[:, target].clone()  # Frees the block.
-            for block in places.split(rows_per_block(run.histories))
-        ]
-    )
+    repeated = torch.zeros(history.nnz, dtype=torch.long)
+    without = scores.new_empty(history.nnz)
+    for span, copies in row_blocks(history, repeated, size=rows_per_block(run.histories)):
+        kept = copies.col != history.col[span][copies.row]  # Each copy loses another item.
+        shortened = SparseMatrix.from_edge_index(copies.edge_index[:, kept], copies.shape)
+        without[span] = run.score(shortened, row)[:, target]
     effects, order = (scores[0, target] - without).sort(descending=True, stable=True)
     if not effects.any():
-        warn(f"No single item of the history changes {run.info.title}'s score for this item.")
+        warn(f"No single item of the history changes {run.title}'s score for this item.")
     causes = zip(history.col[order[:k]].tolist(), effects[:k].tolist(), strict=True)
     return [
         Reason(run.items.ids[target], rank, run.items.ids[cause], effect, run.titles[cause])
         for rank, (cause, effect) in enumerate(causes, 1)
     ]
-
-
-def _leaving_out(history: SparseMatrix, places: Tensor) -> SparseMatrix:
-    """One copy of a one-row history for each place, without the item at that place."""
-    kept = places.unsqueeze(1) != torch.arange(history.nnz, device=history.device)
-    copy, place = kept.nonzero(as_tuple=True)
-    pairs = torch.stack([copy, history.col[place]])
-    return SparseMatrix.from_edge_index(pairs, (len(places), history.shape[1]))

@@ -2,30 +2,35 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from filelock import FileLock
 from torch import Tensor
 
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.evaluation.ranking import rows_per_block
 from tvdiff_pyg.models import InnerProductScorer
 from tvdiff_pyg.models.base import BlendedScorer
-from tvdiff_pyg.runs.atomic import replacing
+from tvdiff_pyg.options import spells_flags
+from tvdiff_pyg.runs.atomic import replacing_all
 from tvdiff_pyg.serving.records import warn
 from tvdiff_pyg.serving.served import ServedRun
+from tvdiff_pyg.sparse.blocks import row_blocks
+
+_FILES = ("user_vectors.npy", "item_vectors.npy", "user_ids.json", "item_ids.json", "vectors.json")
 
 
 def export_vectors(run: ServedRun, folder: Path) -> dict[str, Any]:
     """Return what ``vectors.json`` says. No file is replaced until all are whole."""
     vectors = run.vectors
     if vectors is None:
+        everyone = "`tvdiff-pyg recommend --all`" if spells_flags() else "stream()"
         raise ServingError(
-            f"{run.info.title}'s scores are not inner products, so it has no vectors to export. "
-            "Save its lists with `tvdiff-pyg recommend --all`, or train a model such as tvdiff."
+            f"{run.title}'s scores are not inner products, so it has no vectors to export. "
+            f"Get its lists with {everyone}, or train a model such as tvdiff."
         )
     users, (items, width) = len(run.users.ids), vectors.items.shape
     left_out = run.scorer.left_out if isinstance(run.scorer, BlendedScorer) else None
@@ -33,25 +38,25 @@ def export_vectors(run: ServedRun, folder: Path) -> dict[str, Any]:
     about |= {"left_out": left_out}
 
     folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as files:
-
-        def staged(name: str) -> Path:
-            return files.enter_context(replacing(folder / name))
-
-        staged("vectors.json").write_text(json.dumps(about, indent=2))
-        staged("user_ids.json").write_text(json.dumps(run.users.ids))
-        staged("item_ids.json").write_text(json.dumps(run.items.ids))
-        _write_array(staged("item_vectors.npy"), (items, width), [vectors.items])
-        _write_array(staged("user_vectors.npy"), (users, width), _user_vectors(run, vectors))
+    # Two exports at once must not leave one's vectors beside the other's ids.
+    lock = FileLock(folder / ".lock", mode=0o666)
+    with replacing_all([folder / name for name in _FILES], lock) as partials:
+        staged = dict(zip(_FILES, partials, strict=True))
+        staged["vectors.json"].write_text(json.dumps(about, indent=2))
+        staged["user_ids.json"].write_text(json.dumps(run.users.ids))
+        staged["item_ids.json"].write_text(json.dumps(run.items.ids))
+        _write_array(staged["item_vectors.npy"], (items, width), [vectors.items])
+        _write_array(staged["user_vectors.npy"], (users, width), _user_vectors(run, vectors))
     if left_out:
         warn(f"The vectors give only part of the model's scores. They leave out {left_out}.")
     return about
 
 
 def _user_vectors(run: ServedRun, vectors: InnerProductScorer) -> Iterator[Tensor]:
-    for block in torch.arange(len(run.users.ids)).split(rows_per_block(run.histories)):
+    users = torch.arange(len(run.users.ids), device=run.device)
+    for span, histories in row_blocks(run.histories, size=rows_per_block(run.histories)):
         with torch.no_grad():
-            encoded = vectors.encode(run.histories.select(block), block.to(run.device))
+            encoded = vectors.encode(histories, users[span])
         yield encoded
 
 
@@ -63,6 +68,6 @@ def _write_array(path: Path, shape: tuple[int, int], blocks: Iterable[Tensor]) -
             if not block.isfinite().all():
                 raise ServingError(
                     "The model's vectors are not finite. It has diverged: train it again with a "
-                    "lower learning_rate."
+                    "lower learning rate."
                 )
             file.write(np.ascontiguousarray(block.numpy(force=True), "<f4").data)

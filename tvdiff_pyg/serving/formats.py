@@ -13,6 +13,7 @@ import duckdb
 from rich.cells import cell_len
 
 from tvdiff_pyg.datasets.files.table import counted, in_blocks, quoted
+from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.records import warn
 from tvdiff_pyg.text import plain
 
@@ -44,19 +45,19 @@ def write_csv(file: TextIO, columns: Sequence[str], rows: Rows, escape_formulas:
     def cell(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        if escape_formulas and value.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(value):
+        if escape_formulas and _is_formula(value):
             escaped[value] = None
             value = f"'{value}"
         return plain(value) if on_screen else value
 
-    writer = csv.writer(file, lineterminator="\n")
+    writer = csv.writer(_LineFeeds(file))
     writer.writerow(columns)
     writer.writerows(map(cell, row) for row in rows)
     if escaped:
         warn(
             f"Put an apostrophe before {counted(len(escaped), 'value')} that a spreadsheet would "
             f"take for a formula, such as {quoted(next(iter(escaped)))}. For exact text use "
-            "--no-escape-formulas, or the jsonl or parquet format."
+            f"{option('escape_formulas', False)}, or the jsonl or parquet format."
         )
 
 
@@ -83,6 +84,21 @@ def write_parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
                 table.write_parquet(str(path.absolute()), use_tmp_file=False)
         except duckdb.Error as error:
             raise OSError(str(error).splitlines()[0]) from None
+
+
+class _LineFeeds:
+    """Ends each row with LF. Told to do so itself, ``csv`` would leave a bare CR unquoted."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+
+    def write(self, row: str) -> None:
+        self._file.write(row.removesuffix("\r\n") + "\n")
+
+
+def _is_formula(text: str) -> bool:
+    text = text.lstrip()  # Spreadsheets may skip a leading space, tab or return.
+    return text.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(text)
 
 
 def _shown(value: Any) -> str:

@@ -11,6 +11,7 @@ from torch import Tensor
 from tvdiff_pyg.datasets.files.table import counted, listed
 from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, score_blocks, top_k
+from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.records import Recommendation, warn
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Ids, unknown_ids
@@ -21,7 +22,7 @@ Policy = Literal["error", "skip", "popularity"]
 Ranked = list[tuple[int, float]]
 
 
-class Ranker:
+class ListBuilder:
     """One request's rules: how long a list is, and what may be on it."""
 
     def __init__(
@@ -33,47 +34,58 @@ class Ranker:
         include_seen: bool = False,
     ) -> None:
         self._run, self._k, self._include_seen = run, checked_length(k), include_seen
-        self._barred = _barred_items(run, allow, deny)
+        self._excluded = _excluded_mask(run, allow, deny)
 
     def rank(self, scores: Tensor, seen: SparseMatrix | None = None) -> Iterator[Ranked]:
         """Each row's best items with their scores, which are overwritten."""
-        if self._barred is not None:
-            scores.masked_fill_(self._barred, -torch.inf)
+        if self._excluded is not None:
+            scores.masked_fill_(self._excluded, -torch.inf)
         best = top_k(scores, self._k, None if self._include_seen else seen)
         for items, values in zip(best.items.cpu(), best.scores.cpu(), strict=True):
             places = zip(items.tolist(), values.tolist(), strict=True)
             yield [(item, score) for item, score in places if item != NO_ITEM]
 
-    def for_everyone(self) -> Iterator[Recommendation]:
-        return self._stream(list(self._run.users.rows.items()))
+    def for_everyone(self, policy: Policy) -> Iterator[Recommendation]:
+        _check_policy(policy)
+        return self._stream(list(self._run.users.rows.items()), policy)
 
     def for_users(self, users: Ids, policy: Policy) -> Iterator[Recommendation]:
         """The request is checked at once; users are then scored a block at a time."""
         _check_policy(policy)
         known = self._run.users
-        found = known.find(users)
+        found = known.find(users, "the users")
         if unknown := unknown_ids(found):
             _apply_policy(policy, known.describe_unknown(unknown))
         kept = policy == "popularity"
-        return self._stream([(id_, row) for id_, row in found.items() if kept or row is not None])
+        asked = [(id_, row) for id_, row in found.items() if kept or row is not None]
+        return self._stream(asked, policy)
 
     def for_basket(self, items: Ids, policy: Policy) -> list[Recommendation]:
         _check_policy(policy)
         run = self._run
         run.require_baskets("serve a basket")
         rows = run.items.known_rows(items, "the basket")
-        if not rows:
-            _apply_policy(policy, "The basket has no known item.")
-            return self._records(None, self._popular(), "popularity") if policy != "skip" else []
         basket = run.basket_of(rows)
-        (ranked,) = self.rank(run.score(basket), basket)
-        if not ranked:
+        if rows and (not run.personalizes or any(run.trained_items[row] for row in rows)):
+            records = self._records(None, next(self.rank(run.score(basket), basket)), "model")
+        else:
+            _apply_policy(policy, _describe_useless([run.items.ids[row] for row in rows]))
+            if policy == "skip":
+                return []
+            records = self._records(None, self._popular(basket), "popularity")
+        if not records:
             warn(f"Nothing is left to recommend for this basket: {self._why_empty()}.")
-        return self._records(None, ranked, "model")
+        return records
 
-    def _stream(self, users: Sequence[tuple[str, int | None]]) -> Iterator[Recommendation]:
+    def _stream(
+        self, users: Sequence[tuple[str, int | None]], policy: Policy
+    ) -> Iterator[Recommendation]:
         run = self._run
-        rows = torch.tensor([row for _, row in users if row is not None], dtype=torch.long)
+        if cold := [user for user, row in users if row in run.cold_users]:
+            _warn_of_cold_users(cold, policy)
+        unscored = run.cold_users if policy == "popularity" else set()
+        scored = [row for _, row in users if row is not None and row not in unscored]
+        rows = torch.tensor(scored, dtype=torch.long)
         lists = chain.from_iterable(
             self.rank(scores, history)
             for _, history, scores in score_blocks(run.scorer, run.histories, rows)
@@ -83,6 +95,8 @@ class Ranker:
         for user, row in users:
             if row is None:
                 records = self._records(user, popular, "popularity")
+            elif row in unscored:
+                records = self._records(user, self._popular(run.history_of(row)), "popularity")
             else:
                 records = self._records(user, next(lists), "model")
             if not records:
@@ -92,8 +106,8 @@ class Ranker:
             who = f"{counted(len(empty), 'user')} ({listed(empty)})"
             warn(f"Nothing is left to recommend to {who}: {self._why_empty()}.")
 
-    def _popular(self) -> Ranked:
-        return next(self.rank(self._run.popularity.unsqueeze(0).clone()))
+    def _popular(self, seen: SparseMatrix | None = None) -> Ranked:
+        return next(self.rank(self._run.popularity.unsqueeze(0).clone(), seen))
 
     def _records(
         self, user: str | None, ranked: Ranked, source: Literal["model", "popularity"]
@@ -105,7 +119,7 @@ class Ranker:
         ]
 
     def _why_empty(self) -> str:
-        return "every item is already seen" + (" or not allowed" * (self._barred is not None))
+        return "every item is already seen" + (" or not allowed" * (self._excluded is not None))
 
 
 def checked_length(k: int) -> int:
@@ -114,18 +128,18 @@ def checked_length(k: int) -> int:
     return int(k)
 
 
-def _barred_items(run: ServedRun, allow: Ids | None, deny: Ids | None) -> Tensor | None:
+def _excluded_mask(run: ServedRun, allow: Ids | None, deny: Ids | None) -> Tensor | None:
     if allow is None and deny is None:
         return None
-    barred = torch.full((len(run.items.ids),), allow is not None, device=run.device)
+    excluded = torch.full((len(run.items.ids),), allow is not None, device=run.device)
     if allow is not None:
         allowed = run.items.known_rows(allow, "the allow list")
         if not allowed:
             raise ServingError("The allow list has no known item, so nothing could be listed.")
-        barred[allowed] = False
+        excluded[allowed] = False
     if deny is not None:
-        barred[run.items.known_rows(deny, "the deny list")] = True
-    return barred
+        excluded[run.items.known_rows(deny, "the deny list")] = True
+    return excluded
 
 
 def _check_policy(policy: Policy) -> None:
@@ -136,7 +150,23 @@ def _check_policy(policy: Policy) -> None:
 def _apply_policy(policy: Policy, problem: str) -> None:
     if policy == "error":
         raise ServingError(
-            f"{problem} To go on regardless, use --unknown skip or --unknown popularity."
+            f"{problem} To go on regardless, use {option('unknown', 'skip')} or "
+            f"{option('unknown', 'popularity')}."
         )
     outcome = "Skipped" if policy == "skip" else "Listed the most popular items instead"
     warn(f"{outcome}: {problem}")
+
+
+def _describe_useless(basket: Sequence[str]) -> str:
+    if not basket:
+        return "The basket has no known item."
+    return f"The model learnt nothing about {listed(basket)}, for want of a training pair."
+
+
+def _warn_of_cold_users(users: Sequence[str], policy: Policy) -> None:
+    problem = f"The model learnt nothing that bears on {counted(len(users), 'user')}"
+    problem += f" ({listed(users)})."
+    if policy == "popularity":
+        _apply_policy(policy, problem)
+    else:
+        warn(f"{problem} Their lists are arbitrary: use {option('unknown', 'popularity')}.")

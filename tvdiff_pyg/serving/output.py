@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from tvdiff_pyg.errors import ServingError, SettingsError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.atomic import replacing
 from tvdiff_pyg.serving import formats
 
@@ -34,16 +35,16 @@ class Output:
         """By default a file's suffix gives the format, and a stream gets a table."""
         if path is None:
             if format == "parquet":
-                raise SettingsError("Parquet is not text: name its file with --output.")
+                raise SettingsError(f"Parquet is not text: name its file with {option('output')}.")
             return cls(None, format or "table", escape_formulas)
         path = path.expanduser()
         if path.is_dir():
-            raise SettingsError(f"{path} is a folder. Give --output the name of a file.")
+            raise SettingsError(f"{path} is a folder. Give {option('output')} the name of a file.")
         format = format or _BY_SUFFIX.get(path.suffix.lower())
         if format is None:
             raise SettingsError(
                 f"Cannot tell a format from the name {path.name}. End it with "
-                f"{', '.join(_BY_SUFFIX)}, or give --format."
+                f"{', '.join(_BY_SUFFIX)}, or give {option('format')}."
             )
         return cls(path, format, escape_formulas)
 

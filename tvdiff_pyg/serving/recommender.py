@@ -1,25 +1,28 @@
 """The one class that most Python code needs."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy, deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
-from tvdiff_pyg.datasets.files.table import quoted
+from tvdiff_pyg.datasets.files.table import counted, quoted
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.errors import DataError, ServingError, SettingsError
+from tvdiff_pyg.hardware import explaining_memory_errors
+from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import Event, RunFolder
-from tvdiff_pyg.serving.explain import reasons
+from tvdiff_pyg.serving.explain import leave_one_out
 from tvdiff_pyg.serving.export import export_vectors
-from tvdiff_pyg.serving.lists import Policy, Ranker, checked_length
+from tvdiff_pyg.serving.lists import ListBuilder, Policy, checked_length
 from tvdiff_pyg.serving.records import Item, Neighbor, Reason, Recommendation
 from tvdiff_pyg.serving.saving import copy_run
 from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.serving.similar import neighbors
+from tvdiff_pyg.serving.similar import similar_items
 from tvdiff_pyg.serving.vocabulary import Id, Ids
 from tvdiff_pyg.settings import DataSettings, resolve_config
 from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
-from tvdiff_pyg.training import train
 
 
 class Recommender:
@@ -38,7 +41,7 @@ class Recommender:
 
     def __init__(self, model: str = "tvdiff", **settings: Any) -> None:
         self._settings = {"model": model, **settings}
-        resolve_config("", self._settings)
+        self._title = resolve_config("", self._settings).title
         self._opened: tuple[RunFolder, ServedRun] | None = None
         self._temporary: TemporaryDirectory[str] | None = None
 
@@ -56,13 +59,15 @@ class Recommender:
             out: The run folder. By default a temporary one, which :meth:`save` can copy.
             on_event: Called with each note and each epoch's figures.
         """
+        from tvdiff_pyg.training import train  # Serving alone never loads the trainer.
+
         temporary = None
         if out is None:
             temporary = TemporaryDirectory(prefix="tvdiff-")
             out = Path(temporary.name, "run")
         folder = train(data, self._settings, Path(out).expanduser(), on_event)
         trained = TrainedRun.load(folder.path, folder.manifest().config.training.device)
-        self._opened = RunFolder(folder.path.resolve()), ServedRun(trained)
+        self._open(folder.path, trained)
         self._temporary = temporary
         return self
 
@@ -90,7 +95,9 @@ class Recommender:
         columns = {"title_col": title_col, "titles_id_col": titles_id_col}
         reading = DataSettings.parse({"titles": titles, "encoding": encoding, **columns})
         if title_col and not titles:
-            raise SettingsError("title_col needs a titles file.")
+            raise SettingsError(
+                f"{option('title_col', title_col)} needs a titles file: give {option('titles')}."
+            )
         path = Path(run).expanduser()
         names = read_titles(Path(titles).expanduser(), reading) if titles else None
         trained = TrainedRun.load(path, device)
@@ -98,10 +105,10 @@ class Recommender:
         if names is not None and names.keys().isdisjoint(items):
             raise DataError(
                 f"{titles} has a title for none of the items, such as {quoted(items[0])}. "
-                "Check --titles-id-col and --title-col."
+                f"Name its columns with {option('titles_id_col')} and {option('title_col')}."
             )
         recommender = cls(**trained.config.flat() | {"device": device})
-        recommender._opened = RunFolder(path.resolve()), ServedRun(trained, names)
+        recommender._open(path, trained, names)
         return recommender
 
     def save(self, path: str | Path) -> None:
@@ -134,8 +141,8 @@ class Recommender:
             include_seen: Also list the items that the user already has.
             unknown: What an unknown user gets: an ``error``, a ``skip``, or ``popularity``.
         """
-        ranker = Ranker(self._run, k, allow, deny, include_seen)
-        return list(ranker.for_users(users, unknown))
+        with self._serving() as run:
+            return list(ListBuilder(run, k, allow, deny, include_seen).for_users(users, unknown))
 
     def stream(
         self,
@@ -148,8 +155,15 @@ class Recommender:
         unknown: Policy = "error",
     ) -> Iterator[Recommendation]:
         """:meth:`recommend` in constant memory, by default for every user."""
-        ranker = Ranker(self._run, k, allow, deny, include_seen)
-        return ranker.for_everyone() if users is None else ranker.for_users(users, unknown)
+        with self._serving() as run:
+            lists = ListBuilder(run, k, allow, deny, include_seen)
+            rows = lists.for_everyone(unknown) if users is None else lists.for_users(users, unknown)
+
+        def scored_later() -> Iterator[Recommendation]:
+            with explaining_memory_errors(run.device, training=False):
+                yield from rows
+
+        return scored_later()
 
     def recommend_basket(
         self,
@@ -163,31 +177,36 @@ class Recommender:
     ) -> list[Recommendation]:
         """:meth:`recommend` for a new user who has these items.
 
-        Unknown items are ignored with a warning; ``unknown`` applies when no item is known.
+        Unknown items are ignored with a warning. ``unknown`` applies when the model was trained
+        on none of the items.
         """
-        return Ranker(self._run, k, allow, deny, include_seen).for_basket(items, unknown)
+        with self._serving() as run:
+            return ListBuilder(run, k, allow, deny, include_seen).for_basket(items, unknown)
 
     def similar(
         self, item: Id, k: int = 10, *, allow: Ids | None = None, deny: Ids | None = None
     ) -> list[Neighbor]:
         """The ``k`` items that are most like this one."""
-        return neighbors(self._run, item, Ranker(self._run, k, allow, deny))
+        with self._serving() as run:
+            return similar_items(run, item, ListBuilder(run, k, allow, deny))
 
     def explain(self, user: Id, item: Id | None = None, k: int = 10) -> list[Reason]:
         """The ``k`` items of the user's history whose absence would most lower the item's score.
 
         By default the item is the user's first recommendation.
         """
-        return reasons(self._run, user, item, k)
+        with self._serving() as run:
+            return leave_one_out(run, user, item, k)
 
     def export(self, folder: str | Path) -> dict[str, Any]:
         """Write user and item vectors with their ids, and return what ``vectors.json`` says."""
-        return export_vectors(self._run, Path(folder).expanduser())
+        with self._serving() as run:
+            return export_vectors(run, Path(folder).expanduser())
 
     def history(self, user: Id) -> list[Item]:
         """The items that the user is known to have, in the catalogue's order."""
-        run = self._run
-        rows = run.history_of(run.users.row(user)).col.tolist()
+        with self._serving() as run:
+            rows = run.history_of(run.users.row(user)).col.tolist()
         return [Item(run.items.ids[row], run.titles[row]) for row in rows]
 
     @property
@@ -210,6 +229,42 @@ class Recommender:
     def dropped(self) -> dict[str, int]:
         """How many rows of the data were left out, by reason."""
         return self._folder.manifest().data.dropped
+
+    def __repr__(self) -> str:
+        if self._opened is None:
+            return f"<Recommender {self._title}, untrained>"
+        users, items = self._run.histories.shape
+        return f"<Recommender {self._title}, {counted(users, 'user')}, {counted(items, 'item')}>"
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        # No call changes a trained run, so copies share it. A temporary folder outlives them all.
+        twin = memo[id(self)] = copy(self)
+        shared = {"_opened": self._opened, "_temporary": self._temporary}
+        vars(twin).update(deepcopy(vars(self) | dict.fromkeys(shared), memo) | shared)
+        return twin
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        if self._opened is not None:
+            raise ServingError(
+                "A trained Recommender cannot be pickled. Write it with save(path), and open it "
+                "with Recommender.load(path), in this process or another."
+            )
+        return super().__reduce_ex__(protocol)
+
+    def _open(self, path: Path, trained: TrainedRun, titles: dict[str, str] | None = None) -> None:
+        folder = RunFolder(path.resolve())
+        with explaining_memory_errors(trained.model.device, training=False):
+            self._opened = folder, ServedRun(trained, folder.manifest().data.dropped, titles)
+
+    @contextmanager
+    def _serving(self) -> Iterator[ServedRun]:
+        with explaining_memory_errors(self._run.device, training=False):
+            yield self._run
 
     @property
     def _folder(self) -> RunFolder:

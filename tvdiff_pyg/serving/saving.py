@@ -1,12 +1,13 @@
 """Copying a run folder."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs import RunFolder
-from tvdiff_pyg.runs.atomic import PARTIAL_SUFFIX
+from tvdiff_pyg.runs.atomic import PARTIAL_SUFFIX, is_leftover
 
 
 def copy_run(run: RunFolder, target: Path) -> None:
@@ -17,17 +18,26 @@ def copy_run(run: RunFolder, target: Path) -> None:
         return
     if target.is_relative_to(run.path):
         raise RunError(f"{target} is inside the run's own folder. Choose another path.")
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise RunError(f"{target} already exists and is not empty. Choose another path.")
+    _require_vacant(target)
     if run.is_live():
         raise RunError(f"{run.path} is being trained. Stop it or wait for it, then save it.")
-    transient = shutil.ignore_patterns(run.lock_file.name, run.stop_file.name, f"*{PARTIAL_SUFFIX}")
+
+    def transient(folder: str, names: list[str]) -> list[str]:
+        files = (Path(folder, name) for name in names)
+        return [f.name for f in files if f in (run.lock_file, run.stop_file) or is_leftover(f)]
+
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(PARTIAL_SUFFIX, dir=target.parent) as staging:
             copy = shutil.copytree(run.path, Path(staging, "run"), ignore=transient)
-            if target.exists():
+            with suppress(FileNotFoundError):
                 target.rmdir()
             copy.rename(target)
     except OSError as error:
+        _require_vacant(target)  # Another save may have come first.
         raise RunError(f"Cannot save to {target}: {error}") from None
+
+
+def _require_vacant(target: Path) -> None:
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise RunError(f"{target} already exists and is not empty. Choose another path.") from None

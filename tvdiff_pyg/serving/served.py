@@ -9,10 +9,18 @@ from torch import Tensor
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.models import InnerProductScorer
 from tvdiff_pyg.models.base import BlendedScorer
-from tvdiff_pyg.serving.vocabulary import Vocabulary
-from tvdiff_pyg.settings import model_info
+from tvdiff_pyg.options import spells_flags
+from tvdiff_pyg.serving.vocabulary import DataFilter, Vocabulary
+from tvdiff_pyg.settings import DataSettings, model_info
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.trained import TrainedRun
+
+# How each filter's reason begins in a run's count of dropped rows.
+_FILTER_REASONS = {
+    "min_rating": "rating below",
+    "min_user_items": "user with fewer",
+    "min_item_users": "item with fewer",
+}
 
 
 class ServedRun:
@@ -20,18 +28,25 @@ class ServedRun:
 
     Args:
         trained: The run.
+        dropped: How many rows of its data were left out, by reason.
         titles: Titles by item id, which take precedence over the run's own.
     """
 
-    def __init__(self, trained: TrainedRun, titles: Mapping[str, str] | None = None) -> None:
-        ids = trained.data.ids
+    def __init__(
+        self,
+        trained: TrainedRun,
+        dropped: Mapping[str, int],
+        titles: Mapping[str, str] | None = None,
+    ) -> None:
+        ids, filters = trained.data.ids, _data_filters(trained.config.data, dropped)
+        self.title = trained.config.title
         self.info = model_info(trained.config.model)
         self.scorer = trained.scorer
         self.graph = trained.model.graph
         self.histories = trained.data.histories
         self.device = self.histories.device
-        self.users = Vocabulary("user", ids.users)
-        self.items = Vocabulary("item", ids.items)
+        self.users = Vocabulary("user", ids.users, filters)
+        self.items = Vocabulary("item", ids.items, filters)
         self.titles = ids.titles or [""] * len(ids.items)
         if titles:
             self.titles = list(map(titles.get, ids.items, self.titles))
@@ -39,6 +54,27 @@ class ServedRun:
     @cached_property
     def popularity(self) -> Tensor:
         return self.histories.column_sums()
+
+    @cached_property
+    def trained_items(self) -> list[bool]:
+        """Whether each item has a training pair. One that has none tells the model nothing."""
+        return (self.graph.column_sums() > 0).tolist()
+
+    @cached_property
+    def cold_users(self) -> set[int]:
+        """The users of whom the model can tell nothing, so that their scores are arbitrary."""
+        if not self.personalizes:
+            return set()
+        cold = torch.ones(len(self.users.ids), dtype=torch.bool, device=self.device)
+        cold[self.graph.row] = False
+        if self.info.serves_baskets and cold.any():
+            trained = self.graph.column_sums() > 0
+            cold[self.histories.row[trained[self.histories.col]]] = False
+        return set(cold.nonzero().flatten().tolist())
+
+    @property
+    def personalizes(self) -> bool:
+        return self.info.name != "popularity"
 
     @property
     def vectors(self) -> InnerProductScorer | None:
@@ -63,6 +99,16 @@ class ServedRun:
     def require_baskets(self, task: str) -> None:
         if not self.info.serves_baskets:
             raise ServingError(
-                f"{self.info.title} does not score from a history alone, so it cannot {task}. "
-                "Train a model that serves baskets, such as tvdiff: `tvdiff-pyg models` lists them."
+                f"{self.title} does not score from a history alone, so it cannot {task}. Train a "
+                "model that serves baskets, such as tvdiff or ease"
+                + (": `tvdiff-pyg models` lists them." if spells_flags() else ".")
             )
+
+
+def _data_filters(settings: DataSettings, dropped: Mapping[str, int]) -> list[DataFilter]:
+    return [
+        DataFilter(setting, int(value) if value == int(value) else value, rows)
+        for setting, start in _FILTER_REASONS.items()
+        for reason, rows in dropped.items()
+        if reason.startswith(start) and rows and (value := getattr(settings, setting)) is not None
+    ]

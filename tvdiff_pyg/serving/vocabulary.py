@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from tvdiff_pyg.datasets.files.table import clean, counted, listed, quoted
 from tvdiff_pyg.errors import ServingError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.records import warn
 
 Id = str | int
@@ -19,16 +20,30 @@ _HINT_NEIGHBORS = 50
 _HINT_LIKENESS = 0.7
 
 
+class DataFilter(NamedTuple):
+    """A data setting that dropped rows before training, and so may have removed ids."""
+
+    setting: str
+    value: float
+    dropped_rows: int
+
+
 class Vocabulary:
     """A run's users or its items."""
 
-    def __init__(self, noun: str, ids: list[str]) -> None:
+    def __init__(self, noun: str, ids: list[str], filters: Sequence[DataFilter] = ()) -> None:
+        self._filters = filters
         self.noun = noun
         self.ids = ids
         self.rows = {id_: row for row, id_ in enumerate(ids)}
 
-    def find(self, asked: Ids) -> dict[str, int | None]:
+    def find(self, asked: Ids, where: str = "the request") -> dict[str, int | None]:
         """Each distinct id in order, as the run spells it, with its row or None if unknown."""
+        if isinstance(asked, Mapping):
+            warn(
+                f"Used only the keys of the dict given as {where}, as {self.noun} ids. Its values "
+                "are ignored, since weights and per-user lists are not supported. Pass a list."
+            )
         found: dict[str, int | None] = {}
         respelled = []
         for id_ in _as_texts(asked):
@@ -53,7 +68,7 @@ class Vocabulary:
 
     def known_rows(self, asked: Ids, where: str) -> list[int]:
         """The rows of the known ids, in ascending order, with a warning about the others."""
-        found = self.find(asked)
+        found = self.find(asked, where)
         if unknown := unknown_ids(found):
             warn(f"Ignored in {where}: {self.describe_unknown(unknown)}")
         return sorted(row for row in found.values() if row is not None)
@@ -68,7 +83,16 @@ class Vocabulary:
             names = f"Unknown {self.noun} {quoted(unknown[0])}."
             hint = f"Did you mean {quoted(nearest or '')}?"
         example = f"This run's {self.noun}s look like {quoted(self.ids[0])}."
-        return f"{names} {hint if nearest else example}"
+        return f"{names} {hint if nearest else example}{self._describe_filters()}"
+
+    def _describe_filters(self) -> str:
+        if not self._filters:
+            return ""
+        drops = " and ".join(
+            f"{option(setting, value)} dropped {counted(rows, 'row')}"
+            for setting, value, rows in self._filters
+        )
+        return f" This run's {drops}, which removed any {self.noun}s that had no others."
 
     def _nearest(self, id_: str) -> str | None:
         # A slip leaves an id's start or its end intact, so only ids that share one are compared.

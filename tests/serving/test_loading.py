@@ -1,0 +1,146 @@
+"""Opening a run that is damaged or too large, and copying one that is open."""
+
+import copy
+import gc
+import json
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from tvdiff_pyg import Recommender
+from tvdiff_pyg.errors import RunError, ServingError, TrainingError
+from tvdiff_pyg.models import InnerProductScorer, Model
+from tvdiff_pyg.storage import trained
+
+OUT_OF_MEMORY = {
+    "cuda": torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB."),
+    "runtime": torch.AcceleratorError("CUDA error: out of memory"),
+    "cublas": RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`"),
+    "windows": RuntimeError("DefaultCPUAllocator: not enough memory: you tried to allocate 9"),
+    "mmap": RuntimeError("unable to mmap 9 bytes from file <x>: Cannot allocate memory (12)"),
+    "python": MemoryError(),
+}
+
+
+def raising(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+@pytest.fixture
+def copied(run, tmp_path):
+    return shutil.copytree(run, tmp_path / "run")
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY.values(), ids=OUT_OF_MEMORY)
+@pytest.mark.parametrize(
+    "step", [(trained, "build_model"), (Model, "load_weights"), (trained, "make_scorer")]
+)
+def test_running_out_of_memory_while_loading_says_so(run, error, step, monkeypatch):
+    monkeypatch.setattr(*step, raising(error))
+    with pytest.raises(TrainingError, match=r"Out of memory on cpu\. The run is intact"):
+        Recommender.load(run, device="cpu")
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY.values(), ids=OUT_OF_MEMORY)
+def test_running_out_of_memory_while_serving_says_so(run, error, tmp_path, monkeypatch):
+    model = Recommender.load(run, device="cpu")
+    model._run.scorer = InnerProductScorer(raising(error), model._run.vectors.items)
+    monkeypatch.setattr(trained, "evaluate", raising(error))
+    monkeypatch.setattr(torch.linalg, "vector_norm", raising(error))
+    for ask in (
+        lambda: model.recommend("u1"),
+        lambda: next(model.stream()),
+        lambda: model.recommend_basket("a1"),
+        lambda: model.similar("a1"),
+        lambda: model.explain("u1"),
+        lambda: model.export(tmp_path),
+        model.evaluate,
+    ):
+        with pytest.raises(TrainingError, match=r"Out of memory on cpu\. The run is intact"):
+            ask()
+
+
+@pytest.mark.parametrize("name", ["best.safetensors", "pairs.safetensors", "ids.json"])
+@pytest.mark.parametrize("harm", ["truncated", "deleted", "another run's"])
+def test_a_damaged_file_is_named_and_restoring_it_works(model, run, copied, name, harm, stranger):
+    file = copied / name
+    file.unlink()
+    if harm == "truncated":
+        file.write_bytes((run / name).read_bytes()[:-9])
+    elif harm == "another run's":
+        shutil.copy(stranger / name, file)
+    with pytest.raises(RunError, match=rf"(?s){re.escape(str(file))} .*Restore it from a copy"):
+        Recommender.load(copied)
+    shutil.copy(run / name, file)
+    assert Recommender.load(copied).recommend("u1") == model.recommend("u1")
+
+
+@pytest.fixture(scope="module")
+def stranger(train_on):
+    return train_on({"u": "ab", "v": "bc"})
+
+
+@pytest.mark.parametrize("command", [("recommend", "--all"), ("export",), ("evaluate",)])
+def test_a_newer_format_names_the_release_to_install(cli, copied, command):
+    manifest = json.loads((copied / "run.json").read_text())
+    manifest |= {"format": 99, "versions": {"tvdiff-pyg": "99.1"}}
+    (copied / "run.json").write_text(json.dumps(manifest))
+    assert "to 99.1 or later" in cli(command[0], copied, *command[1:], ok=False).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's list of mapped files")
+def test_an_open_run_maps_none_of_its_files(copied):
+    """Windows could not replace them, so serving would stop the run's training."""
+    model = Recommender.load(copied)
+    assert model.recommend("u1") and str(copied) not in Path("/proc/self/maps").read_text()
+
+
+def test_serving_never_imports_the_trainer(run, tmp_path):
+    program = """
+import sys
+from tvdiff_pyg import Recommender
+from tvdiff_pyg.cli.app import app
+
+model = Recommender.load(sys.argv[1])
+model.recommend("u1"), model.similar("a1"), model.explain("u1"), model.evaluate()
+model.export(sys.argv[2] + "/vectors"), model.save(sys.argv[2] + "/copy")
+app(["recommend", sys.argv[1], "--all"], standalone_mode=False)
+sys.exit("tvdiff_pyg.training" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", program, run, tmp_path], capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_pickling_a_trained_recommender_points_to_save(model):
+    with pytest.raises(ServingError, match=r"save\(path\).*Recommender.load\(path\)"):
+        pickle.dumps(model)
+
+
+def test_an_untrained_recommender_can_be_sent_to_another_process(write_pairs):
+    model = pickle.loads(pickle.dumps(Recommender("popularity", split="none")))
+    assert model.fit(write_pairs([("u", "a"), ("v", "b")])).recommend("u")[0].item == "b"
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_outlives_its_original(duplicate, write_pairs, tmp_path):
+    model = Recommender("popularity", split="none").fit(write_pairs([("u", "a"), ("v", "b")]))
+    twin = duplicate(model)
+    model.fit(write_pairs([("w", "c")]))
+    del model
+    gc.collect()
+    twin.save(tmp_path / "copy")
+    assert twin.users == Recommender.load(tmp_path / "copy").users == ["u", "v"]
+
+
+def test_a_recommender_goes_by_its_presets_title(model):
+    assert repr(model) == "<Recommender TV-Diff+, 90 users, 36 items>"
+    assert repr(Recommender(preset="paper")) == "<Recommender TV-Diff, untrained>"
