@@ -17,7 +17,7 @@ from tvdiff_pyg.cli.inspect import inspect
 from tvdiff_pyg.cli.lookup import lookup
 from tvdiff_pyg.cli.models import models
 from tvdiff_pyg.cli.plot import plot
-from tvdiff_pyg.cli.plugins import Plugins, naming_plugins, with_plugins
+from tvdiff_pyg.cli.plugins import Plugins, describe_plugins, naming_plugins, with_plugins
 from tvdiff_pyg.cli.recommend import recommend
 from tvdiff_pyg.cli.reproduce import reproduce
 from tvdiff_pyg.cli.resume import resume
@@ -77,3 +77,4 @@ for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(with_plugins(_command))
 app.command(hidden=True)(lookup)
+app.command(hidden=True)(describe_plugins)

@@ -9,7 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
-from tvdiff_pyg.settings.plugins import VARIABLE, load_plugin, named_plugins
+from tvdiff_pyg.settings import model_info
+from tvdiff_pyg.settings.plugins import (
+    OUTSIDE_MODELS,
+    VARIABLE,
+    load_all_plugins,
+    load_plugin,
+    named_plugins,
+)
 
 Plugins = Annotated[
     list[str] | None,
@@ -53,3 +60,12 @@ def with_plugins(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {**command.__annotations__, "plugins": Plugins}
     return run
+
+
+def describe_plugins() -> None:
+    """Tell the dashboard, as JSON, of each outside model."""
+    from tvdiff_pyg.tui.state.outside_models import DESCRIPTIONS, ModelDescription
+
+    load_all_plugins()
+    descriptions = [ModelDescription.of(model_info(name)) for name in OUTSIDE_MODELS]
+    typer.echo(DESCRIPTIONS.dump_json(descriptions))

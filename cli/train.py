@@ -75,7 +75,6 @@ def train(
         batch_size=batch_size,
         **reading,
     )
-    resolve_config(data, values)  # A bad setting is refused before torch is even loaded.
     if dashboard:
         if as_json:
             raise SettingsError("--dashboard prints no result, so it does not go with --json.")
@@ -87,6 +86,7 @@ def train(
 
         train_in_dashboard(data, values, out)
         return
+    resolve_config(data, values)  # A bad setting is refused before torch is even loaded.
 
     from tvdiff_pyg import training
 

@@ -13,6 +13,7 @@ from tvdiff_pyg.cli.options import Assignments, Config, Data, Device, Json, gath
 from tvdiff_pyg.cli.reading import with_reading_options
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.settings import resolve_config
+from tvdiff_pyg.settings.plugins import plugin_flags
 
 
 @with_reading_options
@@ -50,7 +51,7 @@ def tune(
         table.add_row(name, f"{value:.4g}" if isinstance(value, float) else str(value))
     start = "failed" if tuned.preset_score is None else f"scores {tuned.preset_score:.4f}"
     counts = ", ".join(f"{count} {state}" for state, count in tuned.trials.items())
-    command = shlex.join(["tvdiff-pyg", "train", data, "--config", tuned.config])
+    command = shlex.join(["tvdiff-pyg", "train", data, *plugin_flags(), "--config", tuned.config])
     console.print(table)
     console.print(
         f"\n{plain(title)}: validation NDCG@20 {tuned.best_score:.4f}; the preset {start}."

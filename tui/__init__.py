@@ -10,6 +10,7 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.tui.app import Dashboard
 from tvdiff_pyg.tui.state.form import check_request
+from tvdiff_pyg.tui.state.outside_models import add_outside_models
 from tvdiff_pyg.tui.state.run_list import RunList
 from tvdiff_pyg.tui.state.train_process import TrainRequest
 
@@ -27,6 +28,7 @@ def watch(path: Path = DEFAULT_ROOT, light: bool = False) -> None:
 def train_in_dashboard(source: str, values: dict[str, Any], out: Path | None) -> None:
     """Start a run in a process of its own, and open the dashboard on it."""
     request = TrainRequest(source, values)
+    add_outside_models()
     check_request(request)
     if out and RunFolder(out).exists():
         raise RunError(f"{out} already holds a run. Resume it, or give another {option('out')}.")

@@ -6,6 +6,7 @@ from textual.app import App
 
 from tvdiff_pyg.tui.screens.command_palette import DashboardCommands
 from tvdiff_pyg.tui.screens.main import MainScreen
+from tvdiff_pyg.tui.state.outside_models import add_outside_models
 from tvdiff_pyg.tui.state.run import WatchedRun
 from tvdiff_pyg.tui.state.run_list import RunList
 from tvdiff_pyg.tui.themes import DARK, LIGHT
@@ -22,6 +23,7 @@ class Dashboard(App[None]):
         self, run_list: RunList, first: WatchedRun | None = None, light: bool = False
     ) -> None:
         super().__init__()
+        add_outside_models()
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = LIGHT.name if light else DARK.name

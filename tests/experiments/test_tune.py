@@ -6,7 +6,7 @@ import pytest
 
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.experiments import tuning
-from tvdiff_pyg.experiments.definitions import comparison, read_toml
+from tvdiff_pyg.experiments.definitions import comparison
 from tvdiff_pyg.experiments.trial_storage import open_trial_storage
 from tvdiff_pyg.runs import EpochFinished
 from tvdiff_pyg.settings import MODELS, resolve_config
@@ -15,12 +15,13 @@ from tvdiff_pyg.training.protocol import Selection
 TINY = ("--epochs", 2, "--set", "hidden=8", "--device", "cpu")
 
 
-@pytest.mark.parametrize("key", sorted({*MODELS, *read_toml("spaces.toml")}))
+@pytest.mark.parametrize("key", [*MODELS, "tvdiff:entropy=softmax"])
 def test_every_model_has_a_space_whose_values_are_all_valid(key):
     (row,) = comparison(key).rows
     model, start = row.model, {"model": row.model, "preset": "paper", **row.settings}
     space = tuning.search_space(resolve_config("demo", start))
-    assert list(space) == list(read_toml("spaces.toml")[key])
+    info = MODELS[model]
+    assert list(space) == list(info.search_space_when.get(key.partition(":")[2], info.search_space))
     assert bool(space) == bool(MODELS[model].settings.model_fields)
     for name, distribution in space.items():
         for value in getattr(distribution, "choices", None) or (
@@ -29,6 +30,17 @@ def test_every_model_has_a_space_whose_values_are_all_valid(key):
         ):
             config = resolve_config("demo", start | {name: value})
             assert config.hyperparameters[name] == value
+
+
+def test_a_search_from_before_a_setting_existed_continues(cli_json, shop, tmp_path, monkeypatch):
+    def without_precision(config, settings=tuning.result_settings):
+        return {name: value for name, value in settings(config).items() if name != "precision"}
+
+    command = ("tune", shop, "--model", "ease", "--out", tmp_path / "tuned.toml")
+    with monkeypatch.context() as patch:
+        patch.setattr(tuning, "result_settings", without_precision)
+        cli_json(*command, "--trials", 1)
+    assert cli_json(*command, "--trials", 2)["trials"]["completed"] == 2
 
 
 def test_the_first_trial_is_the_preset_and_train_takes_the_result(cli_json, shop, tmp_path):

@@ -14,10 +14,11 @@ from textual.screen import ModalScreen
 from textual.suggester import Suggester
 from textual.widgets import Button, Footer, Input, Label, Select
 
-from tvdiff_pyg.settings import MODELS, PRESETS
+from tvdiff_pyg.settings import MODELS
 from tvdiff_pyg.settings.info import ModelInfo
+from tvdiff_pyg.settings.plugins import plugin_flags
 from tvdiff_pyg.text import plain
-from tvdiff_pyg.tui.state.form import BUILT_IN, FormState, complete_source
+from tvdiff_pyg.tui.state.form import BUILT_IN, FormState, complete_source, preset_names
 from tvdiff_pyg.tui.state.train_process import TrainRequest
 from tvdiff_pyg.tui.widgets.settings_editor import SettingsEditor
 
@@ -71,7 +72,7 @@ class RunFormScreen(ModalScreen[TrainRequest | None]):
         self._main: list[Input | StepSelect] = [
             Input(plain(texts["data"]), name="data", suggester=suggester, compact=True),
             StepSelect("model", list(MODELS), texts["model"]),
-            StepSelect("preset", PRESETS, texts["preset"]),
+            StepSelect("preset", preset_names(), texts["preset"]),
             Input(plain(texts.get("device", "")), "auto", name="device", compact=True),
         ]
 
@@ -99,7 +100,8 @@ class RunFormScreen(ModalScreen[TrainRequest | None]):
         self._editor.show(wrong)
         for box in self._main:
             box.set_class(box.name in wrong, "-wrong")
-        command = shlex.join(["tvdiff-pyg", "train", request.source, *request.options()])
+        flags = [*plugin_flags(), *request.options()]
+        command = shlex.join(["tvdiff-pyg", "train", request.source, *flags])
         self._preview.update(plain(error or f"$ {command}"), layout=False)
         self._preview.set_class(bool(error), "-wrong")
         self._start.disabled = bool(error)
@@ -130,4 +132,4 @@ class RunFormScreen(ModalScreen[TrainRequest | None]):
 def _model_hint(model: ModelInfo, preset: str) -> str:
     title = model.title_for(preset)
     extends = "" if title == model.title else f", which extends {model.title}"
-    return f"{title}{extends}: {model.paper}."
+    return f"{title}{extends}: {model.paper or 'an outside model'}."

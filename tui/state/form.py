@@ -13,7 +13,6 @@ from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings import (
     BENCHMARKS,
     MODELS,
-    PRESETS,
     DataSettings,
     DataSize,
     TrainingSettings,
@@ -30,7 +29,7 @@ UNSET = "unset"
 
 _DATA_SECTION = "Data"
 # A preset's value depends on the data if it differs between these two.
-_SMALL, _LARGE = DataSize(100, 100, 1_000), DataSize(10**7, 10**6, 10**9)
+SMALL_DATA, LARGE_DATA = DataSize(100, 100, 1_000), DataSize(10**7, 10**6, 10**9)
 
 
 @dataclass(frozen=True)
@@ -71,13 +70,18 @@ def _choices(kind: Any) -> tuple[Any, ...]:
     return get_args(kind) if get_origin(kind) is Literal else ()
 
 
+def preset_names() -> tuple[str, ...]:
+    """The presets of all models, for an outside one may have its own."""
+    return tuple(dict.fromkeys(name for info in MODELS.values() for name in info.preset_names))
+
+
 class FormState:
     """The text of each setting in the form. An empty one is left to the preset."""
 
     def __init__(self, start_from: TrainRequest) -> None:
         self.texts = {name: as_text(value) or UNSET for name, value in start_from.values.items()}
         self.texts["data"] = start_from.source
-        for name, known in (("model", tuple(MODELS)), ("preset", PRESETS)):
+        for name, known in (("model", tuple(MODELS)), ("preset", preset_names())):
             if self.texts.get(name) not in known:
                 self.texts[name] = known[0]
 
@@ -91,7 +95,9 @@ class FormState:
     @property
     def presets(self) -> dict[str, str]:
         """The preset's value of each setting, as text."""
-        return _preset_texts(self.texts["data"], self.texts["model"], self.texts["preset"])
+        model, preset = self.texts["model"], self.texts["preset"]
+        is_known = preset in MODELS[model].preset_names  # If not, error() says so.
+        return _preset_texts(self.texts["data"], model, preset if is_known else "default")
 
     def request(self) -> TrainRequest:
         values = {name: self.texts[name] for name in ("model", "preset")}
@@ -112,7 +118,7 @@ class FormState:
 def _preset_texts(source: str, model: str, preset: str) -> dict[str, str]:
     small, large = (
         resolve_config(source, {"model": model, "preset": preset}, size).flat()
-        for size in (_SMALL, _LARGE)
+        for size in (SMALL_DATA, LARGE_DATA)
     )
     return {
         name: (as_text(value) or UNSET) if value == large[name] else "by data size"
@@ -126,7 +132,7 @@ def check_request(request: TrainRequest) -> None:
         raise SettingsError("Name the data: a file, demo, or a benchmark such as lastfm.")
     if request.source not in BUILT_IN and not os.path.exists(request.source):  # noqa: PTH110
         raise SettingsError(f"The data is neither a file nor one of {', '.join(BUILT_IN)}.")
-    resolve_config(request.source, request.values, _SMALL)
+    resolve_config(request.source, request.values, SMALL_DATA)
 
 
 def request_for(run: WatchedRun) -> TrainRequest:
@@ -136,8 +142,9 @@ def request_for(run: WatchedRun) -> TrainRequest:
     config = run.config
     named = {"model": config.model, "preset": config.preset}
     preset: dict[str, Any] = {}
-    with suppress(SettingsError):  # a model that only a later release has
-        preset = resolve_config(config.source, named, run.size).flat()
+    if config.model in MODELS:  # Looking up another name would import the plugins, and torch.
+        with suppress(SettingsError):  # a preset that only a later release has
+            preset = resolve_config(config.source, named, run.size).flat()
     changed = {name: value for name, value in config.flat().items() if value != preset.get(name)}
     return TrainRequest(config.source, named | changed)
 

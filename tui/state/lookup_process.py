@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from tvdiff_pyg.tui.state.train_process import PROGRAM
+from tvdiff_pyg.tui.state.train_process import PROGRAM, child_environment
 
 _LONGEST_LINE = 2**28
 
@@ -45,7 +45,13 @@ class LookupProcess:
                 return None
             if self._process is None or self._process.returncode is not None:
                 self._process = await asyncio.create_subprocess_exec(
-                    *PROGRAM, "lookup", stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=_LONGEST_LINE
+                    *PROGRAM,
+                    "lookup",
+                    stdin=PIPE,
+                    stdout=PIPE,
+                    stderr=DEVNULL,
+                    limit=_LONGEST_LINE,
+                    env=child_environment(),
                 )
             stdin, stdout = self._process.stdin, self._process.stdout
             assert stdin and stdout

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS, VARIABLE, named_plugins, plugin_of
 
 # -P keeps the user's own files, such as a random.py, from shadowing imports.
 PROGRAM = (sys.executable, "-P", "-m", "tvdiff_pyg")
@@ -41,6 +42,12 @@ def as_text(value: Any) -> str:
     return json.dumps(value) if isinstance(value, bool) else str(value)
 
 
+def child_environment() -> dict[str, str]:
+    """It also names the files of the models that the caller's own script registered."""
+    plugins = dict.fromkeys([*named_plugins(), *filter(None, map(plugin_of, OUTSIDE_MODELS))])
+    return os.environ | {"PYTHONIOENCODING": "utf-8", VARIABLE: os.pathsep.join(plugins)}
+
+
 class TrainProcess:
     """A process that this dashboard started on a run folder."""
 
@@ -53,7 +60,7 @@ class TrainProcess:
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
-                    env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+                    env=child_environment(),
                     **_detached(),
                 )
         except OSError as error:
@@ -94,7 +101,12 @@ def read_output(folder: Path) -> str:
 
 
 def final_error(folder: Path) -> str:
-    """The message that a launched process ended with, or the last line of its traceback."""
-    output = "\n" + read_output(folder)
+    """Why the run's last launched process ended."""
+    return last_error(read_output(folder))
+
+
+def last_error(printed: str) -> str:
+    """The message that a command ended with, or the last line of its traceback."""
+    output = "\n" + printed.strip()
     _, found, message = output.rpartition("\nError: ")
     return " ".join((message if found else output.rpartition("\n")[2]).split())

@@ -11,6 +11,7 @@ from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import MODELS, model_info
 from tvdiff_pyg.settings.base import unknown
+from tvdiff_pyg.settings.plugins import load_all_plugins
 
 ACCURACY = ("recall@10", "ndcg@10", "recall@20", "ndcg@20")
 _COSTS = ("train_seconds", "test_seconds", "memory_mb", "gpu_memory_mb")
@@ -103,6 +104,8 @@ def choose_experiments(names: Sequence[str]) -> list[Experiment]:
 def comparison(models: str) -> Experiment:
     """A row for each of ``a,b,c``, or of ``all``. A row may carry settings: ``a:name=value``."""
     entries = [entry.strip() for entry in models.split(",") if entry.strip()]
+    if "all" in entries:
+        load_all_plugins()
     entries = [name for entry in entries for name in (MODELS if entry == "all" else [entry])]
     if not entries:
         raise SettingsError(f"Name at least one model, such as {option('models', 'tvdiff,ease')}.")

@@ -18,7 +18,6 @@ from optuna.distributions import (
 from optuna.trial import FrozenTrial, TrialState
 
 from tvdiff_pyg.errors import DataError, RunError, SettingsError, TrainingError
-from tvdiff_pyg.experiments.definitions import read_toml
 from tvdiff_pyg.experiments.jobs.job import result_settings
 from tvdiff_pyg.experiments.jobs.pool import Log
 from tvdiff_pyg.experiments.jobs.request import default_folder
@@ -28,7 +27,7 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import EpochFinished, Event
 from tvdiff_pyg.runs.atomic import write_text
 from tvdiff_pyg.runs.events import Record
-from tvdiff_pyg.settings import BENCHMARKS, RunConfig, resolve_config
+from tvdiff_pyg.settings import BENCHMARKS, RunConfig, model_info, resolve_config
 from tvdiff_pyg.settings.benchmarks import DEMO
 from tvdiff_pyg.training.monitor import DECIDING_METRIC
 from tvdiff_pyg.training.plan import Plan, make_plan
@@ -62,13 +61,12 @@ def search_space(config: RunConfig) -> dict[str, BaseDistribution]:
     """The settings that are searched, starting from this configuration."""
 
     def distribution(entry: Any) -> BaseDistribution:
-        if isinstance(entry, list):
+        if not isinstance(entry, Mapping):
             return CategoricalDistribution(entry)
-        return (IntDistribution if isinstance(entry["low"], int) else FloatDistribution)(**entry)
+        is_whole = isinstance(entry["low"], int) and isinstance(entry["high"], int)
+        return (IntDistribution if is_whole else FloatDistribution)(**entry)
 
-    spaces = read_toml("spaces.toml")
-    special = (f"{config.model}:{name}={value}" for name, value in config.hyperparameters.items())
-    space = spaces[next((key for key in special if key in spaces), config.model)]
+    space = model_info(config.model).search_space_for(config.hyperparameters)
     return {name: distribution(entry) for name, entry in space.items()}
 
 
@@ -222,7 +220,9 @@ def _open_study(file: Path, plan: Plan, space: Mapping[str, BaseDistribution]) -
         "search space": repr(space),
         **result_settings(plan.config),
     }
-    before = study.user_attrs.get("basis", basis)
+    # A search from before a setting existed ran with that setting's default.
+    defaults = model_info(plan.config.model).settings().model_dump(mode="json")
+    before = defaults | study.user_attrs.get("basis", basis)
     has_results = any(trial.state.is_finished() for trial in study.trials)
     if has_results and (changed := [name for name in basis if before.get(name) != basis[name]]):
         raise RunError(

@@ -13,7 +13,7 @@ Presets = Mapping[str, Mapping[str, Any]]
 SearchSpace = Mapping[str, Any]
 """By setting, a list of choices or a range, ``{"low": 1, "high": 9, "log": True}``.
 
-A range holds whole numbers if ``low`` is an ``int``.
+A range holds whole numbers if both of its ends are integers.
 """
 
 

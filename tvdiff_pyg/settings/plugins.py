@@ -3,6 +3,7 @@
 import os
 import sys
 import traceback
+from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.metadata import EntryPoints, entry_points
 from importlib.util import module_from_spec, spec_from_file_location
@@ -24,6 +25,11 @@ def named_plugins() -> list[str]:
     return [plugin for plugin in os.environ.get(VARIABLE, "").split(os.pathsep) if plugin]
 
 
+def plugin_flags() -> list[str]:
+    """The named plugins as arguments, for a command that the user is advised to run."""
+    return [word for plugin in named_plugins() for word in ("--plugin", plugin)]
+
+
 def installed_plugins() -> EntryPoints:
     return entry_points(group=ENTRY_POINT_GROUP)
 
@@ -34,7 +40,8 @@ def load_plugin(plugin: str) -> None:
     if is_file and not Path(plugin).is_file():
         raise SettingsError(f"The plugin {plugin} is not a file.")
     try:
-        module = _import_file(Path(plugin).resolve()) if is_file else import_module(plugin)
+        with redirect_stdout(sys.stderr):  # What a plugin prints must not spoil a JSON result.
+            module = _import_file(Path(plugin).resolve()) if is_file else import_module(plugin)
     except (Exception, SystemExit) as error:
         raise SettingsError(f"Cannot load the plugin {plugin}. {_cause(error, plugin)}") from error
     new = [name for name, model in OUTSIDE_MODELS.items() if before.get(name) is not model]
@@ -42,7 +49,7 @@ def load_plugin(plugin: str) -> None:
     if not new and not _offers_a_model(module):
         raise SettingsError(
             f"The plugin {plugin} registers no model. Decorate a subclass of Model with "
-            '@register_model("name").'
+            '@register_model("name"), at the top level of its file.'
         )
 
 

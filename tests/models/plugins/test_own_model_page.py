@@ -1,8 +1,11 @@
 """The model of docs/own-model.md, in every command."""
 
 import sys
+from pathlib import Path
 
 from tvdiff_pyg import Recommender
+from tvdiff_pyg.experiments import runner
+from tvdiff_pyg.experiments.jobs import pool
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.settings import MODELS
 
@@ -30,3 +33,16 @@ def test_it_is_trained_resumed_evaluated_and_served(mine, cli, cli_json):
     listed = cli("recommend", "run", *PLUGIN, "--user", user, "-k", 3, "--format", "csv").stdout
     items = [row.item for row in Recommender.load("run", device="cpu").recommend(user, 3)]
     assert len(items) == 3 and all(item in listed for item in items)
+
+
+def test_it_is_tuned_and_compared_with_ease_in_child_processes(mine, cli, cli_json, monkeypatch):
+    monkeypatch.setattr(runner, "find_spec", lambda name: None)  # No plots, which are slow.
+    pool.start_forkserver()  # It outlives this test, so it must not inherit the plugin's name.
+    quick = ("demo", *PLUGIN, "--epochs", 2, "--device", "cpu")
+    tuned = cli("tune", *quick, "--model", "two-tower", "--trials", 2, "--out", "tuned.toml")
+    assert "2 completed" in tuned.stdout and "train demo --plugin mine.py" in tuned.stdout
+
+    models = ("--models", "two-tower,ease", "--config", "tuned.toml", "--seeds", 2)
+    report = cli_json("compare", *quick, *models, "--out", "compared")
+    assert [row["label"] for row in report["rows"]] == ["two-tower", "EASE"]
+    assert not report["missing"] and len(list(Path("compared").rglob("result.json"))) == 3

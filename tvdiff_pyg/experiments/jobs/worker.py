@@ -10,12 +10,14 @@ from typing import Any, Self
 import torch
 from numpy.typing import NDArray
 
-from tvdiff_pyg.errors import TVDiffError
+from tvdiff_pyg.errors import SettingsError, TVDiffError
 from tvdiff_pyg.experiments.jobs.job import Job
 from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.options import spelling_flags
 from tvdiff_pyg.runs import Event, Started
 from tvdiff_pyg.runs.manifest import Ids
+from tvdiff_pyg.settings.models import model_table
+from tvdiff_pyg.settings.plugins import load_plugin
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.plan import Plan
@@ -50,12 +52,14 @@ class SplitArrays:
 
 @dataclass(frozen=True)
 class WorkerOptions:
-    """What all the children of one experiment are told, besides their jobs."""
+    """What a child is told, besides its job."""
 
     workers: int
     keep_weights: bool
     spell_flags: bool
     """Whether messages name command-line flags, as they do in the parent."""
+    plugin: str | None
+    """The file or module that registers the job's model, if it is an outside one."""
 
 
 def worker_main(
@@ -74,6 +78,7 @@ def worker_main(
     try:
         threading.Thread(target=_interrupt_when_closed, args=(stop,), daemon=True).start()
         with spelling_flags(options.spell_flags):
+            _load_model(job.config.model, options.plugin)
             run_job(job, split, options.workers > 1, options.keep_weights)
     except KeyboardInterrupt:
         pass
@@ -81,6 +86,16 @@ def worker_main(
         errors.send((str(error) if isinstance(error, TVDiffError) else repr(error))[:1000])
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+
+def _load_model(name: str, plugin: str | None) -> None:
+    if plugin and name not in model_table():
+        load_plugin(plugin)
+    if name not in model_table():
+        raise SettingsError(
+            f"The model {name!r} is registered where a child process cannot find it. Register it "
+            "at the top level of a .py file, and import that file."
+        )
 
 
 def _interrupt_once(*_: object) -> None:
