@@ -4,9 +4,11 @@ import re
 from collections import Counter
 
 import pytest
+import scipy.sparse
 
 from tvdiff_pyg import Recommender, TVDiffError
 from tvdiff_pyg.errors import ServingError
+from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.serving import ServingWarning
 
 # The last two rows are the test window: "late" is never trained on, and "new" has nothing else.
@@ -47,6 +49,21 @@ def test_a_user_of_untrained_items_is_named_and_can_get_the_fallback(timed, name
         filled = list(model.stream(unknown="popularity"))
     assert listed(r for r in filled if r.user == "new") == [(i, "popularity") for i in "zab"]
     assert listed(r for r in filled if r.user != "new") == listed(r for r in own if r.user != "new")
+
+
+def test_a_user_with_no_history_always_gets_the_fallback():
+    matrix = scipy.sparse.csr_array([[1, 0, 1], [0, 1, 1], [0, 0, 0]])
+    model = Recommender("itemknn", split="none").fit(matrix)
+    with pytest.warns(ServingWarning, match=r"most popular items instead.*1 user \('2'\)"):
+        assert listed(model.recommend([0, 2], 1)) == [("1", "model"), ("2", "popularity")]
+
+
+def test_evaluating_afresh_treats_new_users_as_training_did(tmp_path):
+    (tmp_path / "orders.csv").write_text("\n".join(["user,item,time", *TIMED.split(), "y,z,9"]))
+    model = Recommender("itemknn", split="time", protocol="paper")
+    figures = model.fit(tmp_path / "orders.csv", out=tmp_path / "run").evaluate(1)
+    assert (figures["groups"]["new"]["users"], figures["groups"]["new"]["recall@1"]) == (2, 0.5)
+    assert figures["test"].items() >= RunFolder(tmp_path / "run").result().test.items()
 
 
 @pytest.mark.filterwarnings("error::tvdiff_pyg.serving.ServingWarning")

@@ -69,7 +69,7 @@ class ListBuilder:
         if rows and (not run.personalizes or any(run.trained_items[row] for row in rows)):
             records = self._records(None, next(self.rank(run.score(basket), basket)), "model")
         else:
-            _apply_policy(policy, _describe_useless([run.items.ids[row] for row in rows]))
+            _apply_policy(policy, _describe_untrained([run.items.ids[row] for row in rows]))
             if policy == "skip":
                 return []
             records = self._records(None, self._popular(basket), "popularity")
@@ -81,9 +81,14 @@ class ListBuilder:
         self, users: Sequence[tuple[str, int | None]], policy: Policy
     ) -> Iterator[Recommendation]:
         run = self._run
-        if cold := [user for user, row in users if row in run.cold_users]:
-            _warn_of_cold_users(cold, policy)
-        unscored = run.cold_users if policy == "popularity" else set()
+        # Evaluation also gives the popular items to a user with no history.
+        unscored = run.cold_users if policy == "popularity" else run.users_without_history
+        cold = [(user, row) for user, row in users if row in run.cold_users]
+        if replaced := [user for user, row in cold if row in unscored]:
+            _apply_policy("popularity", _describe_cold(replaced))
+        if kept := [user for user, row in cold if row not in unscored]:
+            advice = f"Their lists are arbitrary: use {option('unknown', 'popularity')}."
+            warn(f"{_describe_cold(kept)} {advice}")
         scored = [row for _, row in users if row is not None and row not in unscored]
         rows = torch.tensor(scored, dtype=torch.long)
         lists = chain.from_iterable(
@@ -157,16 +162,12 @@ def _apply_policy(policy: Policy, problem: str) -> None:
     warn(f"{outcome}: {problem}")
 
 
-def _describe_useless(basket: Sequence[str]) -> str:
+def _describe_untrained(basket: Sequence[str]) -> str:
     if not basket:
         return "The basket has no known item."
     return f"The model learnt nothing about {listed(basket)}, for want of a training pair."
 
 
-def _warn_of_cold_users(users: Sequence[str], policy: Policy) -> None:
-    problem = f"The model learnt nothing that bears on {counted(len(users), 'user')}"
-    problem += f" ({listed(users)})."
-    if policy == "popularity":
-        _apply_policy(policy, problem)
-    else:
-        warn(f"{problem} Their lists are arbitrary: use {option('unknown', 'popularity')}.")
+def _describe_cold(users: Sequence[str]) -> str:
+    who = f"{counted(len(users), 'user')} ({listed(users)})"
+    return f"The model learnt nothing that bears on {who}."

@@ -72,6 +72,12 @@ class ServedRun:
             cold[self.histories.row[trained[self.histories.col]]] = False
         return set(cold.nonzero().flatten().tolist())
 
+    @cached_property
+    def users_without_history(self) -> set[int]:
+        """The cold users who have no pair at all, such as a matrix's empty rows."""
+        empty = (self.histories.layout.host_degree == 0).nonzero().flatten()
+        return self.cold_users.intersection(empty.tolist())
+
     @property
     def personalizes(self) -> bool:
         return self.info.name != "popularity"

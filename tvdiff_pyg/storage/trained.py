@@ -9,15 +9,16 @@ from typing import Any, Self
 import torch
 
 from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.evaluation.final import measure_test
 from tvdiff_pyg.evaluation.metrics import CUTOFFS, evaluate, sample_users
-from tvdiff_pyg.evaluation.ranking import make_scorer
+from tvdiff_pyg.evaluation.ranking import make_scorer, with_popularity_fallback
 from tvdiff_pyg.evaluation.thermodynamics import (
     THERMODYNAMICS_USERS,
     UserThermodynamics,
     user_thermodynamics,
 )
 from tvdiff_pyg.hardware import explaining_memory_errors, is_out_of_memory, resolve_device, seeded
-from tvdiff_pyg.models import MODELS, Model, Popularity, Scorer
+from tvdiff_pyg.models import MODELS, Model, Scorer
 from tvdiff_pyg.options import option, spells_flags
 from tvdiff_pyg.runs import Result, RunFolder
 from tvdiff_pyg.runs.damage import REMEDY
@@ -67,8 +68,11 @@ class TrainedRun:
         return make_scorer(self.model)
 
     def evaluate(self, cutoffs: Sequence[int] = CUTOFFS) -> dict[str, float]:
-        """Metrics on the test pairs, over all their users."""
-        return evaluate(self.scorer, self.data.known, self.data.test, cutoffs)
+        """Metrics on the test pairs, over all their users. A new user gets the popular items."""
+        known = self.data.known
+        return evaluate(
+            with_popularity_fallback(self.scorer, known), known, self.data.test, cutoffs
+        )
 
     def thermodynamics(self, users: int = THERMODYNAMICS_USERS) -> UserThermodynamics:
         """Energy and entropy of each user in a seeded sample, on the graph as fitted."""
@@ -84,11 +88,6 @@ def _load_weights(model: Model[Any], path: Path) -> None:
         if is_out_of_memory(error):
             raise
         raise RunError(f"{path} does not belong to this run. {REMEDY}\n{error}") from None
-
-
-def evaluate_popularity(data: RunData, cutoffs: Sequence[int] = CUTOFFS) -> dict[str, float]:
-    """What the most popular items score on the test pairs."""
-    return evaluate(Popularity(data.known).scorer(), data.known, data.test, cutoffs)
 
 
 def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "auto") -> Result:
@@ -109,10 +108,7 @@ def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "a
             best_epoch=state.best_epoch if state else None,
             refitted=False,
         )
-    cutoffs = sorted({*CUTOFFS, *cutoffs})
+    data, cutoffs = trained.data, sorted({*CUTOFFS, *cutoffs})
     with explaining_memory_errors(trained.model.device, training=False):
-        figures = {
-            "test": trained.evaluate(cutoffs),
-            "popularity": evaluate_popularity(trained.data, cutoffs),
-        }
+        figures = measure_test(trained.scorer, data.known, data.test, cutoffs).figures
     return result.model_copy(update=figures)
