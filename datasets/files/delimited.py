@@ -147,9 +147,10 @@ class DelimitedText:
             f"{self._long[0]:,}. A field that holds {table.sep!r} needs double quotes."
         )
         if len(self._long) > max(1, _MOST_SURPLUS * total):
+            or_sep = "" if self._settings.sep else f" or {option('sep')}"
             raise LayoutError(
                 f"{table.name} has {found}",
-                f"If the file is laid out another way, use {option('sep')} or "
-                f"{option('skip_rows')}. {list_layouts()}",
+                f"If the file is laid out another way, use {option('skip_rows')}{or_sep}. "
+                f"{list_layouts()}",
             )
         table.notes.append(f"Found {found}")

@@ -97,10 +97,11 @@ def find_dialect(
     is_prose = sep == " " and first != min(rows) and not all(map(str.isdecimal, rows[first][:2]))
     if width < 2 or (is_prose and not settings.sep):
         top = sep.join(rows[min(rows)])
+        split = f" when split at {sep!r}" if settings.sep else ""
+        name_sep = "" if settings.sep else f"Name its separator with {option('sep')}. "
         raise LayoutError(
-            f"{name} seems to have only one column: it starts with {quoted(top)}.",
-            f"Name its separator with {option('sep')}, or skip lines above the table with "
-            f"{option('skip_rows')}.",
+            f"{name} seems to have only one column{split}: it starts with {quoted(top)}.",
+            f"{name_sep}Lines above the table can be skipped with {option('skip_rows')}.",
         )
     has_header = settings.header
     if has_header is None:

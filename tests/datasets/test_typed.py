@@ -118,8 +118,9 @@ def test_other_sheets_are_named_and_can_be_chosen(workbook, load):
     assert load(path, sheet="New").pairs == [("2", "b")]
     with pytest.raises(DataError, match="no sheet 'Older', only 'Old', 'New'"):
         load(path, sheet="Older")
-    with pytest.raises(DataError, match="sheet='Data'"):
+    with pytest.raises(DataError, match="sheet='Data'") as error:
         load(workbook(Cover=[["Report"]], Data=[["user", "item"], [2, "b"]]))
+    assert "sep=" not in str(error.value)
 
 
 def test_a_missing_extra_is_named(workbook, load, monkeypatch):
