@@ -1,0 +1,48 @@
+"""What is known of items apart from who had them."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch_geometric.data import HeteroData
+
+from tvdiff_pyg.sparse.matrix import SparseMatrix
+
+HAS_TOKEN = ("item", "has", "token")
+
+
+@dataclass(frozen=True, eq=False)
+class ItemFeatures:
+    """A row for each item. An item that the catalogue lacks has no token, and a vector of zeros.
+
+    Attributes:
+        tokens: Items x words and categories, under tf-idf weights. A row has unit length.
+        vectors: ``[items, width]`` standardised numbers and given vectors. The width may be 0.
+    """
+
+    tokens: SparseMatrix
+    vectors: Tensor
+
+    @classmethod
+    def of(cls, data: HeteroData) -> "ItemFeatures | None":
+        """From a graph's ``('item', 'has', 'token')`` edges and its items' ``x``, if it has any."""
+        items, vectors = data["item"].num_nodes, data["item"].get("x")
+        if HAS_TOKEN in data.edge_types:
+            edges, shape = data[HAS_TOKEN], (items, data["token"].num_nodes)
+            tokens = SparseMatrix.from_edge_index(edges.edge_index, shape, edges.get("edge_weight"))
+        elif vectors is None:
+            return None
+        else:
+            tokens = SparseMatrix.from_dense(vectors.new_zeros(items, 0, dtype=torch.float32))
+        return cls(tokens, tokens.value.new_zeros(items, 0) if vectors is None else vectors.float())
+
+    @property
+    def described(self) -> Tensor:
+        """A mask of the items that have any feature."""
+        return (self.tokens.degree > 0) | self.vectors.any(1)
+
+    def first(self, count: int) -> "ItemFeatures":
+        return ItemFeatures(self.tokens.select(torch.arange(count)), self.vectors[:count])
+
+    def to(self, device: torch.device | str) -> "ItemFeatures":
+        return ItemFeatures(self.tokens.to(device), self.vectors.to(device))
