@@ -18,14 +18,21 @@ _PREPARING = (
     "min_item_users",
     "split",
     "test_share",
+    "test_from",
+    "fold",
     "test",
     "split_seed",
+    "ordered",
+    "repeats",
 )
 _METAVARS = {
     "test": "FILE",
     "titles": "FILE",
     "decimal": "MARK",
     "time_format": "FORMAT",
+    "time_zone": "ZONE",
+    "test_from": "TIME",
+    "event_weights": "LIST",
     "sheet": "NAME",
 }
 

@@ -11,17 +11,20 @@ from tvdiff_pyg.datasets.benchmarks import (
 from tvdiff_pyg.datasets.demo import Demo
 from tvdiff_pyg.datasets.graph import RATED_BY, RATES, LoadedData
 from tvdiff_pyg.datasets.load import load_data
+from tvdiff_pyg.datasets.sequences import BeautyNext, SportsNext
 
 __all__ = [
     "RATED_BY",
     "RATES",
     "AmazonBeauty",
+    "BeautyNext",
     "Demo",
     "DoubanBook",
     "Gowalla",
     "GowallaLightGCN",
     "LastFM",
     "LoadedData",
+    "SportsNext",
     "Yelp2018",
     "load_data",
 ]

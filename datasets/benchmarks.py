@@ -7,10 +7,11 @@ from typing import ClassVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.datasets.base import SingleGraphDataset, Transform
 from tvdiff_pyg.datasets.download import cache_folder, fetch
-from tvdiff_pyg.datasets.graph import build_graph
+from tvdiff_pyg.datasets.graph import RATES, build_graph
 from tvdiff_pyg.settings.benchmarks import BENCHMARKS
 
 
@@ -32,8 +33,8 @@ class BenchmarkDataset(SingleGraphDataset):
         folder = (cache_folder() if root is None else Path(root)) / self.name
         train_file = fetch(benchmark, "train.txt", benchmark.train_checksum, folder)
         test_file = fetch(benchmark, "test.txt", benchmark.test_checksum, folder)
-        train = _read_pairs(train_file, benchmark.adjacency)
-        test = _read_pairs(test_file, benchmark.adjacency)
+        train = read_pairs(train_file, benchmark.adjacency)
+        test = read_pairs(test_file, benchmark.adjacency)
 
         users, items = train[0].unique(), train[1].unique()
         known = torch.isin(test[0], users) & torch.isin(test[1], items)
@@ -46,10 +47,21 @@ class BenchmarkDataset(SingleGraphDataset):
         user_ids, item_ids = ([str(id_) for id_ in ids.tolist()] for ids in (users, items))
         graph = build_graph(user_ids, item_ids, renumber(train), renumber(test[:, known]))
         super().__init__(graph, transform)
+        self._lines = torch.stack(
+            [torch.searchsorted(users, train[0]), torch.searchsorted(items, train[1])]
+        )
         self.dropped_test_pairs = int((~known).sum())
 
+    def in_file_order(self) -> HeteroData:
+        """The graph, with its training edges in the order of the file's lines."""
+        graph = self.get(0)
+        edges = graph[RATES]
+        return build_graph(
+            graph["user"].ids, graph["item"].ids, self._lines, edges.edge_label_index
+        )
 
-def _read_pairs(path: Path, adjacency: bool) -> Tensor:
+
+def read_pairs(path: Path, adjacency: bool) -> Tensor:
     if adjacency:
         pairs = np.array(list(_adjacency_pairs(path)), dtype=np.int64)
     else:

@@ -24,7 +24,7 @@ def fetch(benchmark: Benchmark, name: str, checksum: str, folder: Path) -> Path:
     """The path of one verified file in ``folder``, downloaded if it is absent or damaged."""
     path = folder / name
     mirror = os.environ.get("TVDIFF_DATA_MIRROR")
-    source = f"{mirror.rstrip('/')}/{benchmark.name}/{name}" if mirror else benchmark.url + name
+    source = f"{mirror.rstrip('/')}/{benchmark.name}/{name}" if mirror else benchmark.sources[name]
     is_remote = source.startswith(("http://", "https://"))
 
     def download(url: str, partial: str, _: object) -> None:
@@ -45,8 +45,8 @@ def fetch(benchmark: Benchmark, name: str, checksum: str, folder: Path) -> Path:
             cache.fetch(name, downloader=download)
     except (OSError, ValueError) as error:
         raise DataError(
-            f"Cannot fetch {source}: {error}. Download {benchmark.url}train.txt and test.txt by "
-            f"hand into {folder}, or set TVDIFF_DATA_MIRROR to a URL or folder that has "
+            f"Cannot fetch {source}: {error}. Download {benchmark.sources[name]} by hand into "
+            f"{folder} as {name}, or set TVDIFF_DATA_MIRROR to a URL or folder that has "
             f"{benchmark.name}/{name}."
         ) from None
     return path

@@ -1,10 +1,14 @@
 """The ``HeteroData`` form that all data takes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 from torch_geometric.data import HeteroData
+
+from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.settings import DataSettings
 
 RATES = ("user", "rates", "item")
 RATED_BY = ("item", "rev_rates", "user")
@@ -21,6 +25,28 @@ class LoadedData:
     """Rows that were left out, by reason."""
     notes: list[str] = field(default_factory=list)
     """What the user should know of how the source was read."""
+    settings: DataSettings = field(default_factory=DataSettings)
+    """The settings in effect. Loading the source with them gives the same result."""
+    rows: tuple[Interactions, Interactions] | None = None
+    """The training and test rows, where they hold more than the graph's edges."""
+
+    @cached_property
+    def train(self) -> Interactions:
+        """The training rows. With order, weights or repeats, a pair may come several times.
+
+        In ordered data, the users and items that training knows of have the lowest numbers,
+        unless the source is a graph or a matrix, whose nodes keep their own.
+        """
+        return self.rows[0] if self.rows else Interactions.of(self.data)
+
+    @cached_property
+    def test(self) -> Interactions:
+        """The test rows, among which may be later repeats of training pairs."""
+        if self.rows:
+            return self.rows[1]
+        edges = self.data[RATES]
+        time = edges.get("edge_label_time")
+        return replace(self.train, edge_index=edges.edge_label_index, time=time, edge_weight=None)
 
 
 def build_graph(

@@ -10,24 +10,31 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.datasets import memory
 from tvdiff_pyg.datasets.benchmarks import DATASETS
 from tvdiff_pyg.datasets.demo import Demo
-from tvdiff_pyg.datasets.files.rows import InteractionReader
+from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.sources import read_files
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.typed import arrow_table
 from tvdiff_pyg.datasets.graph import LoadedData
-from tvdiff_pyg.datasets.interactions import Interactions
 from tvdiff_pyg.datasets.prepare import column_warnings, prepare
+from tvdiff_pyg.datasets.rows import Rows
+from tvdiff_pyg.datasets.sequences import read_sequences
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.settings.benchmarks import DEMO
+from tvdiff_pyg.settings.benchmarks import BENCHMARKS, DEMO
 
 _TEXT = {"layout", "sep", "header", "skip_rows", "sheet"}
 _ALSO_FOR_TITLES = {"encoding", "quotes", "escape"}
-_COLUMNS = {"user_col", "item_col", "time_col", "rating_col", "time_format", "decimal", "item_sep"}
-_SPLIT = {"split", "test_share", "test"}
+_COLUMNS = {
+    *("user_col", "item_col", "time_col", "rating_col", "event_col", "event_weights"),
+    *("time_format", "decimal", "item_sep"),
+}
+_SPLIT = {"split", "test_share", "test_from", "fold", "test"}
+_FOR_BUILT_IN = {"split_seed", "ordered"}
 
 
-def load_data(source: Any, settings: DataSettings | None = None) -> LoadedData:
+def load_data(
+    source: Any, settings: DataSettings | None = None, prefer_time: bool = False
+) -> LoadedData:
     """Read, filter and split interactions.
 
     Args:
@@ -35,34 +42,56 @@ def load_data(source: Any, settings: DataSettings | None = None) -> LoadedData:
             them; a pandas, polars or Arrow table; a SciPy sparse matrix of users by items; or
             ``HeteroData``.
         settings: How to read and prepare it. One that cannot apply to the source is refused.
+        prefer_time: If the source has times, split by them unless the settings name a split,
+            and keep them even if nothing is held out.
     """
     settings = settings or DataSettings()
     parts = source if isinstance(source, list | tuple) else [source]
-    if parts and all(isinstance(part, str | os.PathLike) for part in parts):
-        if len(parts) == 1 and parts[0] in (DEMO, *DATASETS):
-            return _load_built_in(parts[0], settings)
-        return _load_files([Path(part).expanduser() for part in parts], settings)
-    return _load_object(source, settings)
+    are_names = bool(parts) and all(isinstance(part, str | os.PathLike) for part in parts)
+    if are_names and len(parts) == 1 and parts[0] in (DEMO, *BENCHMARKS):
+        return _load_built_in(parts[0], settings)
+
+    is_open = "split" not in settings.model_fields_set and not settings.test
+    seeks_times = prefer_time and (is_open or settings.split == "none")
+    reading = settings.model_copy(update={"ordered": True}) if seeks_times else settings
+    if are_names:
+        name, rows, test = _read_files([Path(part).expanduser() for part in parts], reading)
+    else:
+        name, rows, test = _read_object(source, reading)
+    if seeks_times and rows.times is not None:
+        by_time = is_open and test is None
+        settings = settings.model_copy(update={"split": "time"}) if by_time else reading
+    return prepare(name, rows, test, settings)
 
 
 def _load_built_in(name: str, settings: DataSettings) -> LoadedData:
-    fixed = DataSettings.model_fields.keys() - {"split_seed"}
-    settings.refuse(fixed, f"{name} comes prepared, with its own test pairs")
+    fixed = DataSettings.model_fields.keys() - _FOR_BUILT_IN
+    reason = f"{name} comes prepared, with its own test pairs"
+    if name != DEMO and BENCHMARKS[name].sequences:
+        settings.refuse(fixed - {"split"} if settings.split == "leave-last-out" else fixed, reason)
+        settings = settings.model_copy(update={"split": "leave-last-out"})
+        return prepare(name, read_sequences(name), None, settings)
+    settings.refuse({*fixed, "ordered"} if name == DEMO else fixed, reason)
     if name == DEMO:
-        return LoadedData(Demo()[0])
+        return LoadedData(Demo()[0], settings=settings)
     dataset = DATASETS[name]()
     unseen = dataset.dropped_test_pairs
-    return LoadedData(dataset[0], dropped={"test: unseen user or item": unseen} if unseen else {})
+    dropped = {"test: unseen user or item": unseen} if unseen else {}
+    if not settings.ordered:
+        return LoadedData(dataset[0], dropped=dropped, settings=settings)
+    rows, test = memory.graph_interactions(dataset.in_file_order(), settings)
+    rows.dropped.update(dropped)
+    return prepare(name, rows, test, settings)
 
 
-def _load_files(paths: list[Path], settings: DataSettings) -> LoadedData:
+def _read_files(paths: list[Path], settings: DataSettings) -> tuple[str, Rows, Rows | None]:
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
     rows = read_files(name, paths, settings)
     rows.notes += column_warnings(rows)
-    return prepare(name, rows, _read_test_file(settings, rows.is_adjacency), settings)
+    return name, rows, _read_test_file(settings, rows.is_adjacency)
 
 
-def _load_object(source: Any, settings: DataSettings) -> LoadedData:
+def _read_object(source: Any, settings: DataSettings) -> tuple[str, Rows, Rows | None]:
     # Options that describe a file are welcome as long as there is one for them to describe.
     for_files = set() if settings.test else _TEXT if settings.titles else _TEXT | _ALSO_FOR_TITLES
     for_tables = set() if settings.test else _COLUMNS
@@ -75,7 +104,9 @@ def _load_object(source: Any, settings: DataSettings) -> LoadedData:
         rows = _read_table(memory.frame_table(source, settings.layout == "wide"), settings)
     elif issparse(source):
         name = "the matrix"
-        settings.refuse(for_files | for_tables, "A matrix is not a file or a table")
+        settings.refuse(
+            {*for_files, *for_tables, "weight_col"}, "A matrix is not a file or a table"
+        )
         rows = memory.matrix_interactions(source, settings)
     elif isinstance(source, HeteroData):
         name = "the graph"
@@ -93,10 +124,10 @@ def _load_object(source: Any, settings: DataSettings) -> LoadedData:
             f"Cannot read a {type(source).__name__}. Give a benchmark's name, a path or a list of "
             "paths, a pandas, polars or Arrow table, a SciPy sparse matrix or HeteroData."
         )
-    return prepare(name, rows, _read_test_file(settings) if test is None else test, settings)
+    return name, rows, _read_test_file(settings) if test is None else test
 
 
-def _read_table(table: Table, settings: DataSettings) -> Interactions:
+def _read_table(table: Table, settings: DataSettings) -> Rows:
     reader = InteractionReader(table.name, settings)
     reader.add(table)
     rows = reader.finish()
@@ -104,9 +135,9 @@ def _read_table(table: Table, settings: DataSettings) -> Interactions:
     return rows
 
 
-def _read_test_file(settings: DataSettings, expect_adjacency: bool = False) -> Interactions | None:
+def _read_test_file(settings: DataSettings, expect_adjacency: bool = False) -> Rows | None:
     if not settings.test:
         return None
     path = Path(settings.test).expanduser()
-    settings = settings.model_copy(update={"title_col": None, "time_col": None})
+    settings = settings.model_copy(update=dict.fromkeys(("title_col", "time_col", "weight_col")))
     return read_files(str(path), [path], settings, expect_adjacency)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
+from tvdiff_pyg.datasets.files.advice import random_split_flatters
 from tvdiff_pyg.datasets.files.ids import check_whole_characters
 from tvdiff_pyg.datasets.files.table import (
     Block,
@@ -18,8 +19,10 @@ from tvdiff_pyg.datasets.files.table import (
     counted,
     quoted,
 )
+from tvdiff_pyg.datasets.files.times import as_seconds
+from tvdiff_pyg.datasets.files.values import Floats, single_precision
 from tvdiff_pyg.datasets.graph import RATES
-from tvdiff_pyg.datasets.interactions import Interactions
+from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
@@ -76,13 +79,13 @@ def frame_table(frame: Any, is_wide: bool) -> Table:
     return Table("the DataFrame", names, has_header, read)
 
 
-def matrix_interactions(matrix: Any, settings: DataSettings) -> Interactions:
+def matrix_interactions(matrix: Any, settings: DataSettings) -> Rows:
     """Rows are users and columns are items, and their numbers from 0 are the ids."""
     if matrix.ndim != 2:
         raise DataError(f"The matrix must be users by items, not of shape {matrix.shape}.")
     entries = matrix.tocoo()
     user_ids, item_ids = ([str(number) for number in range(size)] for size in entries.shape)
-    rows = Interactions(user_ids, item_ids, np.stack([entries.row, entries.col]), numbered=True)
+    rows = Rows(user_ids, item_ids, np.stack([entries.row, entries.col]), numbered=True)
     values = entries.data
     rows.drop(values == 0, "stored zero")
     values = values[values != 0]
@@ -100,9 +103,7 @@ def matrix_interactions(matrix: Any, settings: DataSettings) -> Interactions:
     return rows
 
 
-def graph_interactions(
-    data: HeteroData, settings: DataSettings
-) -> tuple[Interactions, Interactions | None]:
+def graph_interactions(data: HeteroData, settings: DataSettings) -> tuple[Rows, Rows | None]:
     """The edges, and the test pairs if ``edge_label_index`` has any. The graph is left as it is."""
     edge_type = _edge_type(data)
     edges = data[edge_type]
@@ -115,23 +116,34 @@ def graph_interactions(
     highest = np.concatenate(list(indices.values()), axis=1).max(axis=1, initial=-1)
     user_ids, item_ids = _ids(data, users, highest[0]), _ids(data, items, highest[1])
 
-    rows = Interactions(user_ids, item_ids, indices["edge_index"], numbered=True)
+    rows = Rows(user_ids, item_ids, indices["edge_index"], numbered=True)
     if items in data.node_types and "titles" in data[items]:
         if len(data[items].titles) != len(item_ids):
             raise DataError(f"data[{items!r}].titles must have one title for each node.")
         rows.titles = dict(zip(item_ids, map(str, data[items].titles), strict=True))
-    if settings.needs_times and "time" in edges:
-        if edges.time.shape != (len(rows),):
-            raise DataError("The graph's time must have one value for each edge.")
-        rows.times = edges.time.double().numpy(force=True)
+    if settings.is_ordered and "time" in edges:
+        rows.times = as_seconds(_edge_values(edges, "time", len(rows)))
+    if name := settings.weight_col:
+        rows.weights = single_precision(_edge_values(edges, name, len(rows)), f"the graph's {name}")
 
     test_pairs = indices.get("edge_label_index")
     if test_pairs is None or not test_pairs.size:
+        if "time" in edges and rows.times is None and settings.splits_at_random:
+            rows.notes.append(random_split_flatters("the graph's times"))
         return rows, None
-    test = Interactions(user_ids.copy(), item_ids.copy(), test_pairs, numbered=True)
+    test = Rows(user_ids.copy(), item_ids.copy(), test_pairs, numbered=True)
+    if settings.is_ordered and "edge_label_time" in edges:
+        test.times = as_seconds(_edge_values(edges, "edge_label_time", len(test)))
     if "edge_label" in edges and edges.edge_label.shape == (len(test),):
         test.drop((edges.edge_label <= 0).numpy(force=True), "negative example")
     return rows, test
+
+
+def _edge_values(edges: Any, name: str, count: int) -> Floats:
+    if name not in edges or edges[name].shape != (count,):
+        raise DataError(f"The graph's {name} must have one value for each edge.")
+    values: Floats = edges[name].double().numpy(force=True)
+    return values
 
 
 def _edge_type(data: HeteroData) -> tuple[str, str, str]:

@@ -23,6 +23,13 @@ def options(**values: Any) -> str:
     return (" " if spells_flags() else ", ").join(map(option, values, values.values()))
 
 
+def random_split_flatters(times: str) -> str:
+    return (
+        f"Ignored {times}: a random split flatters the figure, since the model learns from the "
+        f"future. To test on the latest rows, use {option('split', 'time')}."
+    )
+
+
 def list_layouts() -> str:
     return (
         f"If each line is a basket of items, use {option('layout', 'baskets')}; if it is a user "

@@ -82,6 +82,13 @@ TIME = Role(
     ),
     position=3,
 )
+WEIGHT = Role("weights", "weight_col", (), position=2)
+EVENT = Role(
+    "events",
+    "event_col",
+    ("(event|action|behaviou?r|interaction)(type|name|kind)", "event|action|behaviou?r", "type"),
+    position=2,
+)
 TITLE = Role(
     "titles",
     "title_col",
@@ -92,6 +99,7 @@ TITLED_ITEM = Role("item ids", "titles_id_col", (*ITEM.names[:2], "id", ITEM.nam
 LABEL = Role("labels", "rating_col", ("label",), position=2)
 
 WIDEST_WITHOUT_HEADER = 4
+_MAY_SHARE = ({RATING, WEIGHT}, {RATING, EVENT})
 
 
 def matches(names: Sequence[str], role: Role, given: str | None = None) -> list[int]:
@@ -159,7 +167,7 @@ def choose(table: Table, wanted: Keys) -> dict[Role, int]:
         if role in (USER, ITEM, TITLED_ITEM) and name in table.unfit_for_ids:
             raise DataError(f"Column {quoted(name)} of {table.name} {table.unfit_for_ids[name]}.")
         other = roles.setdefault(found[0], role)
-        if other is not role and role is not TITLE:
+        if other is not role and role is not TITLE and {role, other} not in _MAY_SHARE:
             raise DataError(
                 f"In {table.name}, {label(table, found[0])} cannot hold both the {other.noun} "
                 f"and the {role.noun}. {_found(table)} Set {other.flag} and {role.flag}."

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
-from tvdiff_pyg.datasets.files.advice import options
+from tvdiff_pyg.datasets.files.advice import options, random_split_flatters
 from tvdiff_pyg.datasets.files.columns import (
+    EVENT,
     ITEM,
     LABEL,
     RATING,
     TIME,
     TITLE,
     USER,
+    WEIGHT,
     Keys,
     Role,
     candidates,
@@ -88,10 +90,17 @@ def select_columns(table: Table, settings: DataSettings) -> Selection:
         wanted[USER] = None  # it has already been moved to the front
     if settings.min_rating is not None:
         wanted[RATING] = settings.rating_col
-    if settings.needs_times:
+    if settings.weight_col:
+        wanted[WEIGHT] = settings.weight_col
+    if settings.event_weights:
+        wanted[EVENT] = settings.event_col
+    times = _time_columns(table, settings, wanted)
+    if settings.split == "time" or (times and settings.is_ordered):
         wanted[TIME] = settings.time_col
+    elif times and settings.splits_at_random:
+        table.notes.append(random_split_flatters(label(table, times[0])))
     elif settings.time_col:
-        unused = label(table, candidates(table, TIME, settings.time_col)[0])
+        unused = label(table, times[0])
         splits = f"{option('split', 'time')} and {option('split', 'leave-last-out')}"
         table.notes.append(f"Ignored {unused}: only {splits} use times.")
     if settings.title_col and not settings.titles:
@@ -102,7 +111,13 @@ def select_columns(table: Table, settings: DataSettings) -> Selection:
 
     ratings = [] if RATING in used else candidates(table, RATING, settings.rating_col)
     if not ratings and len(table.columns) == 3:  # the third is a rating, whatever its name
-        times = candidates(table, TIME, settings.time_col)
         ratings = [at for at in range(3) if table.columns[at] and at not in times]
     ignored = next((at for at in ratings if at not in used.values()), None)
     return Selection(table, settings, used, ignored)
+
+
+def _time_columns(table: Table, settings: DataSettings, others: Keys) -> list[int]:
+    """The columns that may hold times, unless a flag gives them another job."""
+    taken = {at for role, name in others.items() if name for at in candidates(table, role, name)}
+    found = candidates(table, TIME, settings.time_col)
+    return found if settings.time_col else [at for at in found if at not in taken]

@@ -5,17 +5,17 @@ from pathlib import Path
 from tvdiff_pyg.datasets.files.finding import find_files
 from tvdiff_pyg.datasets.files.opening import is_parquet, open_file, open_table
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.rows import InteractionReader
+from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.selection import key_columns
 from tvdiff_pyg.datasets.files.table import counted, listed
 from tvdiff_pyg.datasets.files.typed import parquet_table
-from tvdiff_pyg.datasets.interactions import Interactions
+from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.settings import DataSettings
 
 
 def read_files(
     name: str, paths: list[Path], settings: DataSettings, expect_adjacency: bool = False
-) -> Interactions:
+) -> Rows:
     """Read files, folders and patterns as one table."""
     files, progress = find_files(paths), Progress()
     is_one_file = len(files) == 1 and files == paths

@@ -1,17 +1,16 @@
-"""Ratings and times from text, with no silent guess where a value can be read in two ways."""
+"""Numbers from text, with no silent guess where a value can be read in two ways."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tvdiff_pyg.datasets.files.table import quoted
+from tvdiff_pyg.datasets.files.table import clean, listed, quoted
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 
@@ -23,20 +22,13 @@ _ZERO_DATE = re.compile(r"0+([-/.]0+){2}([ t][0:.+z ]*)?")
 """What MySQL and others write for no date."""
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _LABELS = (-1, 0, 1)
+_LARGEST = 1e25
 _NUMBERS = {
     mark: re.compile(
         rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?", re.ASCII
     )
     for mark, group in (".,", ",.")
 }
-_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_DATE_ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
-_CLOCKS = tuple(
-    clock + zone
-    for zone in ("", "%z")
-    for clock in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p")
-)
-_DATE_AND_CLOCK = re.compile(r"(.+?)(?:[\sT,]+(\d\d?:\d\d.*))?", re.DOTALL)
 
 
 class ParsedColumn:
@@ -53,7 +45,7 @@ class ParsedColumn:
 
     def add(self, row_numbers: Sequence[int], texts: Sequence[str]) -> None:
         is_whole = all(map(str.isdecimal, texts)) and max(map(len, texts), default=0) < 20
-        if is_whole and self._readings.keys() <= {*_NUMBER_PARSERS.values()}:
+        if is_whole and self._readings.keys() <= {*NUMBER_PARSERS.values()}:
             numbers = np.array(texts, dtype=np.float64)  # Unix times, at a fraction of the cost
             for blocks in self._readings.values():
                 blocks.append(numbers)
@@ -112,28 +104,53 @@ class LabelColumn(ParsedColumn):
         return self.finish(np.sign) if self._readings else None
 
 
-def rating_column(decimal: str | None, sep: str | None) -> ParsedColumn:
-    parsers: list[Parser] = [_NUMBER_PARSERS[mark] for mark in decimal or ".,"]
+class EventColumn(ParsedColumn):
+    """Each row's weight, by the kind of its event."""
+
+    def __init__(self, weights: dict[str, float]) -> None:
+        self._weights = {clean(event): weight for event, weight in weights.items()}
+        super().__init__([self._weights.__getitem__], advice="")
+
+    def add(self, row_numbers: Sequence[int], texts: Sequence[str]) -> None:
+        weights = {}
+        for text in dict.fromkeys(texts):
+            if (event := clean(text)) and event not in self._weights:
+                fault = (
+                    f"is not among the events, {listed(list(self._weights))}. Give it a weight in "
+                    f"{option('event_weights')}, or 0 to leave its rows out."
+                )
+                raise self._error(row_numbers[texts.index(text)], text, fault)
+            weights[text] = self._weights.get(event, math.nan)
+        for blocks in self._readings.values():
+            blocks.append(np.array([weights[text] for text in texts]))
+
+
+def rating_column(
+    decimal: str | None,
+    sep: str | None,
+    rule: str = "Ratings must be numbers",
+    setting: str = "rating_col",
+) -> ParsedColumn:
+    parsers: list[Parser] = [NUMBER_PARSERS[mark] for mark in decimal or ".,"]
     if decimal is None and sep != ";":
         # Only a file with semicolons is likely to mean a thousand by 1.000.
         parsers[1] = _any_number
     advice = (
-        f"Ratings must be numbers: name their decimal mark with {option('decimal', '.')} or "
-        f"{option('decimal', ',')}, or another column with {option('rating_col')}."
+        f"{rule}: name their decimal mark with {option('decimal', '.')} or "
+        f"{option('decimal', ',')}, or another column with {option(setting)}."
     )
     return ParsedColumn(parsers, advice)
 
 
-def time_column(time_format: str | None) -> ParsedColumn:
-    parsers: list[Parser] = list(_NUMBER_PARSERS.values())
-    parsers += (partial(_parse_date, order) for order in _DATE_ORDERS)
-    if time_format:
-        parsers = [partial(_parse_formatted, time_format)]
-    advice = (
-        f"Say how times are written, as in {option('time_format', '%d/%m/%Y')} or "
-        f"{option('time_format', '%m/%d/%Y')}."
-    )
-    return ParsedColumn(parsers, advice)
+def weight_column(decimal: str | None, sep: str | None) -> ParsedColumn:
+    return rating_column(decimal, sep, "Weights must be finite numbers", "weight_col")
+
+
+def single_precision(numbers: Floats, where: str) -> NDArray[np.float32]:
+    """Refuses a number that is infinite, or so large that a sum of such numbers would be."""
+    if (huge := numbers[np.abs(numbers) > _LARGEST]).size:
+        raise DataError(f"The number {huge[0]:g} in {where} is too large. Mend it, or empty it.")
+    return numbers.astype(np.float32)
 
 
 def is_missing(text: str) -> bool:
@@ -163,7 +180,7 @@ def parse_number(text: str, mark: str) -> float:
     return number
 
 
-_NUMBER_PARSERS: dict[str, Parser] = {mark: partial(parse_number, mark=mark) for mark in ".,"}
+NUMBER_PARSERS: dict[str, Parser] = {mark: partial(parse_number, mark=mark) for mark in ".,"}
 
 
 @lru_cache(maxsize=4096)
@@ -173,38 +190,3 @@ def _plain_number(text: str, mark: str) -> str:
     if not _NUMBERS[mark].fullmatch(text):
         raise ValueError(text)
     return re.sub(rf"[^-+\de{mark}]", "", text).replace(mark, ".")
-
-
-def _parse_date(order: tuple[str, ...], text: str) -> float:
-    with suppress(ValueError):
-        return _seconds(datetime.fromisoformat(text))
-    date, clock = _date_and_clock(text)
-    return _first_fit(re.sub(r"[-/.,\s]+", " ", date), ("%Y %m %d", *order, *_NAMED_MONTHS)) + clock
-
-
-def _parse_formatted(time_format: str, text: str) -> float:
-    if re.search("%[HIcX]", time_format):
-        return _first_fit(text, (time_format,))
-    date, clock = _date_and_clock(text)
-    return _first_fit(date, (time_format,)) + clock
-
-
-def _date_and_clock(text: str) -> tuple[str, float]:
-    """Apart, since each half recurs so often that a cache spares nearly all the parsing."""
-    parts = _DATE_AND_CLOCK.fullmatch(text)
-    if parts is None or parts[2] is None:
-        return text, 0
-    clock = "".join(parts[2].split()).removesuffix("UTC")
-    return parts[1], _first_fit(clock, _CLOCKS) - _first_fit("0:00", ("%H:%M",))
-
-
-@lru_cache(maxsize=2**17)
-def _first_fit(text: str, formats: tuple[str, ...]) -> float:
-    for time_format in formats:
-        with suppress(ValueError, re.error):
-            return _seconds(datetime.strptime(text, time_format))
-    raise ValueError(text)
-
-
-def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -56,7 +56,7 @@ SPELLED_OUT = {
     "unused times": (
         "user,item,t\nu,a,1\nu,b,2\n",
         {"time_col": "t"},
-        {"split": "leave-last-out"},
+        {"split": "time"},
         (1, 2, 2),
     ),
 }

@@ -10,6 +10,8 @@ DEMO_COUNTS = (1_000, 480, 13_740)
 _GITHUB = "https://raw.githubusercontent.com/"
 _TVDIFF = _GITHUB + "umsimonchen/TV-Diff/367b085f6167add4c04e9f760445b7d7626dfc38/dataset/"
 _LIGHTGCN = _GITHUB + "gusye1234/LightGCN-PyTorch/947ca2b3b1d2d3545b114145710cb06c4e57b3d2/data/"
+_S3REC = _GITHUB + "RUCAIBox/CIKM2020-S3Rec/2a81540ae18615d88ef88227b0c066e5b74781e5/data/"
+_S3REC_CREDIT = "Amazon reviews (McAuley et al.), as prepared for S3-Rec (Zhou et al.)"
 _GOWALLA_CREDIT = "Cho, Myers and Leskovec (SNAP), as filtered for NGCF and LightGCN"
 
 
@@ -30,6 +32,19 @@ class Benchmark:
     """Whether a line is a user and all its items, instead of one pair."""
     paper: dict[str, float] = field(default_factory=dict)
     """TV-Diff's published figures, whose epoch was chosen on the test pairs."""
+    sequences: bool = False
+    """Whether it is one file of each user's items in order, whose last is the test. Then ``url``
+    is the start of its files' names, and ``test_checksum`` is empty."""
+    attributes_checksum: str = ""
+    """That of the file of the items' brands and categories, if there is one."""
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The address of each file, by its name in the cache and on a mirror."""
+        if self.sequences:
+            attributes = f"{self.url}_item2attributes.json"
+            return {"sequences.txt": f"{self.url}.txt", "attributes.json": attributes}
+        return {name: self.url + name for name in ("train.txt", "test.txt")}
 
 
 def _paper(*figures: float) -> dict[str, float]:
@@ -96,6 +111,30 @@ _CATALOGUE = (
         test_checksum="sha256:099a2a73924e4b754dc6efd730d764f492321b53c38eb93298850c83acf57be3",
         counts=(29_858, 40_981, 810_128),
         adjacency=True,
+    ),
+    Benchmark(
+        name="beauty-next",
+        about="The next beauty product that a user reviews on Amazon",
+        credit=_S3REC_CREDIT,
+        url=_S3REC + "Beauty",
+        train_checksum="sha256:226cce9c3105299ca0db9615d7d3fb32b3175e90da43100ae352599f0f0107b8",
+        test_checksum="",
+        counts=(22_363, 12_101, 176_139),
+        adjacency=True,
+        sequences=True,
+        attributes_checksum="sha256:129e40f67486f6877eff0f5318cfa8530ee8ac23d8b0d1de04e1bb7a2ba0b2d4",
+    ),
+    Benchmark(
+        name="sports-next",
+        about="The next sports or outdoor product that a user reviews on Amazon",
+        credit=_S3REC_CREDIT,
+        url=_S3REC + "Sports_and_Outdoors",
+        train_checksum="sha256:2a095e0648872beb9982408958290f5d655db5be2911c3756b5446de9f0b8de2",
+        test_checksum="",
+        counts=(35_598, 18_357, 260_739),
+        adjacency=True,
+        sequences=True,
+        attributes_checksum="sha256:7fb10733ac4f1811384a52144cdefa7fcc7536fa80a7232c5da9bd789155c34b",
     ),
 )
 

@@ -1,8 +1,11 @@
 """How a user's file is read and prepared."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from datetime import date
+from math import inf
 from os import PathLike, fspath
 from typing import Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
@@ -15,8 +18,11 @@ Split = Literal["random", "time", "leave-last-out", "none"]
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "backslash": "\\"}
 _NOT_IN_LAYOUT = {
-    "wide": ("item_col", "time_col", "rating_col", "item_sep"),
-    "baskets": ("user_col", "item_col", "time_col", "rating_col", "item_sep", "min_rating"),
+    "wide": ("item_col", "time_col", "rating_col", "item_sep", "event_weights", "ordered"),
+    "baskets": (
+        *("user_col", "item_col", "time_col", "rating_col", "item_sep", "min_rating"),
+        *("weight_col", "event_weights"),
+    ),
 }
 
 
@@ -31,6 +37,12 @@ class DataSettings(Settings):
     """The column of times, for the splits that need them."""
     rating_col: str | None = None
     """The column that the least rating applies to."""
+    weight_col: str | None = None
+    """The column that says how much a row counts, such as a quantity."""
+    event_col: str | None = None
+    """The column that says what kind of event a row is."""
+    event_weights: str | None = None
+    """How much each kind of event counts, as in view=1,purchase=5,remove=0."""
     title_col: str | None = None
     """The column of item titles, in the titles file if there is one."""
     titles: str | None = None
@@ -59,6 +71,8 @@ class DataSettings(Settings):
     """The sheet of an .xlsx workbook, if not the first."""
     time_format: str | None = None
     """How dates are written, such as %d/%m/%Y %H:%M."""
+    time_zone: str | None = None
+    """The zone of the times that name none, such as UTC or Europe/Paris."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of ratings, where 1,234 could be read in two ways."""
 
@@ -73,14 +87,40 @@ class DataSettings(Settings):
     """Test on a random share of each user's items, the latest pairs, each user's last, or none."""
     test_share: float = Field(default=0.2, gt=0, lt=1)
     """The share of pairs that the random and time splits hold out."""
+    test_from: str | None = None
+    """Test on every row from this time on, such as 2024-11-01. It implies the time split."""
+    fold: int | None = Field(default=None, ge=1)
+    """Test on this window of time, where 1 is the latest, and leave out the rows after it."""
     test: str | None = None
     """A file of test pairs, used instead of a split."""
     split_seed: int = Field(default=0, ge=0)
     """Seeds the random test split, the validation pairs and the monitored users."""
+    ordered: bool = False
+    """Let models read each user's order: that of the times, or with none, that of the lines."""
+    repeats: bool = False
+    """What a user already has may be recommended again, and counts as a hit."""
 
     @property
     def needs_times(self) -> bool:
+        """Whether the split goes by time."""
         return self.split in ("time", "leave-last-out")
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.ordered or self.needs_times
+
+    @property
+    def keeps_every_row(self) -> bool:
+        """Whether a pair's later rows tell a model anything."""
+        return bool(self.is_ordered or self.repeats or self.weight_col or self.event_weights)
+
+    @property
+    def splits_at_random(self) -> bool:
+        return self.split == "random" and not self.test
+
+    @property
+    def weight_by_event(self) -> dict[str, float]:
+        return _event_weights(self.event_weights) if self.event_weights else {}
 
     def changed(self) -> list[str]:
         """The names of the settings that differ from their defaults."""
@@ -94,6 +134,37 @@ class DataSettings(Settings):
             spelled = ", ".join(map(option, given, given.values()))
             raise SettingsError(f"{reason}: leave out {spelled}.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_window_implies_the_time_split(cls, values: Any) -> Any:
+        if isinstance(values, Mapping) and any(
+            values.get(name) is not None for name in ("test_from", "fold")
+        ):
+            return {"split": "time", **values}
+        return values
+
+    @field_validator("test_from", mode="before")
+    @classmethod
+    def _moment_as_text(cls, moment: Any) -> Any:
+        return str(moment) if isinstance(moment, date | int | float) else moment
+
+    @field_validator("event_weights", mode="before")
+    @classmethod
+    def _usable_event_weights(cls, weights: Any) -> Any:
+        if isinstance(weights, Mapping):
+            weights = ",".join(f"{event}={weight}" for event, weight in weights.items())
+        if isinstance(weights, str):
+            _event_weights(weights)
+        return weights
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        try:
+            return zone and ZoneInfo(zone).key
+        except (LookupError, ValueError, OSError):
+            raise ValueError("use a name such as UTC or Europe/Paris") from None
+
     @field_validator("test", "titles", mode="before")
     @classmethod
     def _path_as_text(cls, path: Any) -> Any:
@@ -104,6 +175,8 @@ class DataSettings(Settings):
         "item_col",
         "time_col",
         "rating_col",
+        "weight_col",
+        "event_col",
         "title_col",
         "titles_id_col",
         "sheet",
@@ -137,6 +210,20 @@ class DataSettings(Settings):
     @model_validator(mode="after")
     def _nothing_is_ignored(self) -> Self:
         changed, layout = self.changed(), option("layout", self.layout)
+        for name in {"test_from", "fold"} & {*changed}:
+            if self.test or self.split != "time":
+                other = option("test") if self.test else option("split", self.split)
+                raise ValueError(f"{option(name)} splits by time: leave out {other}")
+        if self.test_from is not None and (other_cuts := {"fold", "test_share"} & {*changed}):
+            raise ValueError(f"{option('test_from')} replaces {option(min(other_cuts))}")
+        if self.fold and self.fold * self.test_share >= 1:
+            raise ValueError(
+                f"{self.fold} windows of {self.test_share:.0%} each leave nothing to train on: "
+                f"lower {option('test_share')}"
+            )
+        if self.event_col and not self.event_weights:
+            example = option("event_weights", "view=1,purchase=5")
+            raise ValueError(f"{option('event_col')} needs each event's weight, as in {example}")
         if self.test and {"split", "test_share"} & {*changed}:
             both = f"{option('split')} and {option('test_share')}"
             raise ValueError(f"A test file replaces the split: leave out {both}")
@@ -149,6 +236,25 @@ class DataSettings(Settings):
             raise ValueError(f"{option('escape')} cannot be a separator")
         if unused := [name for name in _NOT_IN_LAYOUT.get(self.layout, ()) if name in changed]:
             raise ValueError(f"{option(unused[0])} does not apply to {layout}")
-        if self.layout in _NOT_IN_LAYOUT and self.needs_times:
+        if (self.layout == "wide" and self.needs_times) or (
+            self.layout == "baskets" and self.split == "time"
+        ):
             raise ValueError(f"{layout} has no times for {option('split', self.split)}")
         return self
+
+
+def _event_weights(text: str) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for entry in filter(str.strip, text.split(",")):
+        event, _, number = (part.strip() for part in entry.rpartition("="))
+        try:
+            weight = float(number)
+        except ValueError:
+            weight = -1
+        if not event or not 0 <= weight < inf:
+            raise ValueError("give each event a number from 0 up, as in view=1,purchase=5,remove=0")
+        if weights.setdefault(event, weight) != weight:
+            raise ValueError(f"{event!r} has two weights")
+    if not any(weights.values()):
+        raise ValueError("some event must have a weight above 0")
+    return weights

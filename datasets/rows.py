@@ -1,17 +1,28 @@
 """Interactions on their way from a source to a graph, with an account of those left out."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tvdiff_pyg.datasets.files.table import counted
+
 Integers = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 
+REPEAT = "repeat of a pair"
+
+
+def natural_order(id_: str) -> tuple[float, str]:
+    """Puts 9 before 10, and numbers before words."""
+    return len(id_) if id_.isdecimal() else np.inf, id_
+
 
 @dataclass
-class Interactions:
+class Rows:
     """Rows of ``pairs`` number the two lists of ids. Every step works in place, to spare memory."""
 
     user_ids: list[str]
@@ -21,14 +32,48 @@ class Interactions:
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     times: NDArray[np.float64] | None = None
+    weights: NDArray[np.float32] | None = None
     titles: dict[str, str] | None = None
     numbered: bool = False
     """Whether the source numbers its own users and items, so that their order is to be kept."""
     is_adjacency: bool = False
     """Whether the source was an adjacency list, as its test file then is too."""
+    item_order: Callable[[str], Any] = natural_order
+    """The key by which items are numbered."""
 
     def __len__(self) -> int:
         return int(self.pairs.shape[1])
+
+    def __getitem__(self, rows: Mask | Integers) -> "Rows":
+        """A copy of some rows, with an empty account."""
+        ids = {"user_ids": self.user_ids.copy(), "item_ids": self.item_ids.copy()}
+        part = replace(self, **ids, dropped=Counter(), notes=[])  # type: ignore[arg-type]
+        part.keep(rows)
+        return part
+
+    def in_order(self) -> "Rows":
+        """A copy that runs from the first time to the last. Equal times keep their order."""
+        return self[
+            np.arange(len(self)) if self.times is None else self.times.argsort(kind="stable")
+        ]
+
+    def distinct(self) -> "Rows":
+        """A copy with its repeats merged."""
+        pairs = self[np.arange(len(self))]
+        pairs.merge_repeats()
+        return pairs
+
+    def account(self) -> str:
+        """Sentences for an error that the dropped rows may explain."""
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in (+self.dropped).items())
+        if not reasons:
+            return ""
+        dropped = self.dropped.total()
+        verb = "was" if dropped == 1 else "were"
+        return (
+            f" {dropped:,} of the {counted(dropped + len(self), 'row')} {verb} dropped: {reasons}. "
+            "Check the columns and the filters."
+        )
 
     def keys(self) -> NDArray[np.int64]:
         """One number for each pair, ordered by user and then item."""
@@ -39,19 +84,29 @@ class Interactions:
     def drop(self, unwanted: Mask, reason: str) -> None:
         if count := int(unwanted.sum()):
             self.dropped[reason] += count
-            self._take(~unwanted)
+            self.keep(~unwanted)
 
     def keep_rated(self, ratings: NDArray[np.float64], least: float) -> None:
         missing = np.isnan(ratings)
         self.drop(missing, "no rating")
         self.drop(ratings[~missing] < least, f"rating below {least:g}")
 
+    def keep_weighted(self) -> None:
+        if self.weights is not None:
+            self.drop(np.isnan(self.weights), "no weight")
+            self.drop(self.weights < 0, "negative weight")
+            self.drop(self.weights == 0, "weight of 0")
+
     def merge_repeats(self) -> None:
-        """Sort the pairs and keep each once, at its earliest time."""
+        """Sort the pairs and keep each once, at its earliest time and with its total weight."""
         keys = self.keys()
         order = np.argsort(keys) if self.times is None else np.lexsort((self.times, keys))
-        self._take(order)
-        self.drop(np.diff(keys[order], prepend=-1) == 0, "repeat of a pair")
+        self.keep(order)
+        is_repeat = np.diff(keys[order], prepend=-1) == 0
+        weights = self.weights
+        self.drop(is_repeat, REPEAT)
+        if weights is not None:
+            self.weights = np.bincount(np.cumsum(~is_repeat) - 1, weights).astype(np.float32)
 
     def keep_core(self, min_user_items: int, min_item_users: int) -> None:
         """Drop sparse users and items in turn, until those that remain meet both minimums."""
@@ -68,30 +123,29 @@ class Interactions:
 
     def renumber(self) -> None:
         """Forget ids with no pair, and sort the rest so that the order of rows has no effect."""
-        for nodes, ids in zip(self.pairs, (self.user_ids, self.item_ids), strict=True):
+        sides = ((self.user_ids, natural_order), (self.item_ids, self.item_order))
+        for nodes, (ids, key) in zip(self.pairs, sides, strict=True):
             used = np.flatnonzero(np.bincount(nodes)).tolist()
             if not self.numbered:
-                used.sort(key=[_natural(id_) for id_ in ids].__getitem__)
+                used.sort(key=[key(id_) for id_ in ids].__getitem__)
             numbers = np.empty(len(ids), nodes.dtype)
             numbers[used] = np.arange(len(used))
             nodes[:] = numbers[nodes]
             ids[:] = [ids[number] for number in used]
 
-    def adopt_ids(self, other: "Interactions") -> None:
-        """Take on another's numbering, and drop the pairs that it has no number for."""
-        sides = ((self.user_ids, other.user_ids), (self.item_ids, other.item_ids))
+    def adopt_ids(self, user_ids: list[str], item_ids: list[str]) -> None:
+        """Take on another numbering, and drop the pairs that it has no number for."""
+        sides = ((self.user_ids, user_ids), (self.item_ids, item_ids))
         for nodes, (ids, known) in zip(self.pairs, sides, strict=True):
             numbers = {id_: number for number, id_ in enumerate(known)}
             nodes[:] = np.array([numbers.get(id_, -1) for id_ in ids], nodes.dtype)[nodes]
-        self.user_ids, self.item_ids = other.user_ids, other.item_ids
+        self.user_ids, self.item_ids = user_ids.copy(), item_ids.copy()
         self.drop(self.pairs.min(axis=0) < 0, "unseen user or item")
 
-    def _take(self, rows: Mask | Integers) -> None:
+    def keep(self, rows: Mask | Integers) -> None:
+        """Leave only these rows, without counting the others."""
         self.pairs = self.pairs[:, rows]
         if self.times is not None:
             self.times = self.times[rows]
-
-
-def _natural(id_: str) -> tuple[float, str]:
-    """Puts 9 before 10, and numbers before words."""
-    return len(id_) if id_.isdecimal() else np.inf, id_
+        if self.weights is not None:
+            self.weights = self.weights[rows]

@@ -8,20 +8,34 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files import limits
 from tvdiff_pyg.datasets.files.advice import options
-from tvdiff_pyg.datasets.files.columns import ITEM, LABEL, RATING, TIME, TITLE, USER, Role, label
+from tvdiff_pyg.datasets.files.columns import (
+    EVENT,
+    ITEM,
+    LABEL,
+    RATING,
+    TIME,
+    TITLE,
+    USER,
+    WEIGHT,
+    Role,
+    label,
+)
 from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
 from tvdiff_pyg.datasets.files.reshaping import explode, melt
 from tvdiff_pyg.datasets.files.selection import Selection, select_columns
 from tvdiff_pyg.datasets.files.table import Block, Table, counted
+from tvdiff_pyg.datasets.files.times import TimeColumn
 from tvdiff_pyg.datasets.files.titles import commonest_titles
 from tvdiff_pyg.datasets.files.values import (
+    EventColumn,
     LabelColumn,
     ParsedColumn,
     rating_column,
     sign,
-    time_column,
+    single_precision,
+    weight_column,
 )
-from tvdiff_pyg.datasets.interactions import Interactions
+from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
 
@@ -68,11 +82,11 @@ class InteractionReader:
         for note in table.notes:
             self._notes[note].append(table.name)
 
-    def finish(self) -> Interactions:
+    def finish(self) -> Rows:
         if self._first is None or not self._pairs:
             raise DataError(f"{self._name} has no rows of data.")
         users, items = self._ids.values()
-        rows = Interactions(users.ids, items.ids, np.concatenate(self._pairs, axis=1))
+        rows = Rows(users.ids, items.ids, np.concatenate(self._pairs, axis=1))
         self._pairs.clear()
         rows.is_adjacency = self.layout == "adjacency"
         rows.dropped, rows.notes = self._dropped, self._first.notes(self._not_positive)
@@ -81,8 +95,12 @@ class InteractionReader:
         rows.notes += [*users.doubts(), *items.doubts()]
         if TITLE in self._first.used:
             rows.titles = commonest_titles(self._titles)
-        if TIME in self._values:
-            rows.times = self._values[TIME].finish(lambda t: np.unique(t, return_inverse=True)[1])
+        if isinstance(times := self._values.get(TIME), TimeColumn):
+            rows.times = times.seconds()
+        factors = [self._values[role] for role in (WEIGHT, EVENT) if role in self._values]
+        if factors:
+            weights = np.prod([column.finish(np.nan_to_num) for column in factors], axis=0)
+            rows.weights = single_precision(weights, factors[0].where)
 
         is_negative = self._drop_negative_examples(rows, self._first)
         if (least := self._settings.min_rating) is not None:
@@ -94,7 +112,9 @@ class InteractionReader:
         settings = self._settings
         columns = {
             RATING: rating_column(settings.decimal, selection.table.sep),
-            TIME: time_column(settings.time_format),
+            WEIGHT: weight_column(settings.decimal, selection.table.sep),
+            EVENT: EventColumn(settings.weight_by_event),
+            TIME: TimeColumn(settings),
             LABEL: LabelColumn(),
         }
         return {role: column for role, column in columns.items() if role in selection.used}
@@ -126,7 +146,7 @@ class InteractionReader:
         ratings = Counter(texts.get(None, ()))
         self._not_positive += sum(rows for text, rows in ratings.items() if sign(text) <= 0)
 
-    def _drop_negative_examples(self, rows: Interactions, first: Selection) -> NDArray[np.bool_]:
+    def _drop_negative_examples(self, rows: Rows, first: Selection) -> NDArray[np.bool_]:
         column = self._values.get(LABEL)
         labels = column.labels() if isinstance(column, LabelColumn) else None
         is_negative = np.zeros(len(rows), dtype=bool) if labels is None else labels <= 0

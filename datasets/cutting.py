@@ -1,0 +1,181 @@
+"""Filtering rows, and cutting them into those that train and those that test.
+
+The minimum counts and the splits go by distinct pairs. Where a pair's later rows matter too, they
+wait aside and then follow their pair.
+"""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from tvdiff_pyg.datasets import splits
+from tvdiff_pyg.datasets.files.table import counted
+from tvdiff_pyg.datasets.files.times import format_moment
+from tvdiff_pyg.datasets.rows import REPEAT, Mask, Rows
+from tvdiff_pyg.errors import DataError, SettingsError
+from tvdiff_pyg.options import option
+from tvdiff_pyg.settings import DataSettings
+
+_CLOCK_ERROR = 24 * 3600
+"""How far ahead a time can be merely through its zone."""
+
+
+class Parts(NamedTuple):
+    """Both have the same ids. They have times only if no test row is before a training row."""
+
+    train: Rows
+    test: Rows
+
+
+def split_rows(name: str, rows: Rows, settings: DataSettings) -> Parts:
+    """Split by the settings. ``rows`` is left with the distinct pairs and the whole account."""
+    if settings.repeats and settings.split == "random":
+        raise SettingsError(
+            f"{option('repeats', True)} asks what a user has again later, which "
+            f"{option('split', settings.split)} cannot test. Use {option('split', 'time')} or "
+            f"{option('split', 'leave-last-out')}."
+        )
+    has_clock = rows.times is not None and settings.split in ("time", "none")
+    every_row = _filter(name, rows, settings)
+    try:
+        if settings.split == "time":
+            every_row, is_test = _split_by_time(rows, every_row, settings)
+        else:
+            every_row = _following(rows, every_row)
+            is_test = _mark_test_rows(rows, every_row, settings)
+    except DataError as error:
+        raise DataError(f"{error}{rows.account()}") from None
+    if settings.split != "none" and not is_test.any():
+        rows.notes.append("No user has enough items to spare one, so there are no test pairs.")
+    train, test = every_row[~is_test], every_row[is_test]
+    if settings.repeats:  # a pair on both sides is a test pair, and so was not dropped
+        rows.dropped[REPEAT] -= len(np.intersect1d(train.keys(), test.keys()))
+    return _parts(train, test, has_clock)
+
+
+def with_given_test(name: str, rows: Rows, test: Rows, settings: DataSettings) -> Parts:
+    """Filter the training rows, and keep the test pairs that a model of them could predict."""
+    has_times = rows.times is not None
+    train = _following(rows, _filter(name, rows, settings))
+    test.keep_weighted()
+    test.adopt_ids(rows.user_ids, rows.item_ids)
+    test.merge_repeats()
+    if not settings.repeats:
+        test.drop(np.isin(test.keys(), rows.keys(), assume_unique=True), "also a training pair")
+    if not len(test):
+        raise DataError(f"No test pair is left.{test.account()}")
+    rows.dropped.update({f"test: {reason}": count for reason, count in test.dropped.items()})
+    rows.notes += [f"Test file: {note}" for note in test.notes if note not in rows.notes]
+    if has_times and train.times is not None and test.times is not None:
+        return _parts(train, test.in_order(), has_clock=test.times.min() >= train.times.max())
+    return _parts(train, test, has_clock=False)
+
+
+def drop_unusable(rows: Rows) -> None:
+    """Drop the rows whose weight or time is missing or impossible."""
+    rows.keep_weighted()
+    if rows.times is not None:
+        rows.drop(~np.isfinite(rows.times), "no time")
+        is_ahead = rows.times > time.time() + _CLOCK_ERROR
+        if 2 * is_ahead.sum() <= len(rows):
+            rows.drop(is_ahead, "time in the future")
+        else:
+            rows.notes.append(
+                "Most times are in the future, so they were taken as another clock's."
+            )
+
+
+def _parts(train: Rows, test: Rows, has_clock: bool) -> Parts:
+    if not has_clock:
+        train.times = test.times = None
+    return Parts(train, test)
+
+
+def _filter(name: str, rows: Rows, settings: DataSettings) -> Rows:
+    """Leave the distinct pairs that meet the minimum counts, and return the rows set aside."""
+    drop_unusable(rows)
+    if settings.is_ordered and rows.times is None:
+        _order_by_line(rows, settings)
+    if not rows.numbered:
+        rows.renumber()
+    every_row = rows.in_order() if settings.keeps_every_row else rows
+    rows.merge_repeats()
+    if _has_minimums(settings):
+        rows.keep_core(settings.min_user_items, settings.min_item_users)
+        if not _counts_the_past_alone(settings):
+            rows.renumber()
+    if not len(rows):
+        raise DataError(f"No interaction is left in {name}.{rows.account()}")
+    return every_row
+
+
+def _order_by_line(rows: Rows, settings: DataSettings) -> None:
+    if settings.split == "time" or (rows.numbered and not settings.ordered):
+        raise DataError(f"The {settings.split} split needs times, and this data has none.")
+    rows.times = np.arange(len(rows), dtype=np.float64)
+    rows.notes.append("There are no times, so each user's items are taken in the order given.")
+
+
+def _following(pairs: Rows, every_row: Rows) -> Rows:
+    """The rows of the pairs that are left, under their numbers."""
+    if every_row is pairs:
+        return pairs
+    every_row.adopt_ids(pairs.user_ids, pairs.item_ids)
+    return every_row[np.isin(every_row.keys(), pairs.keys())]
+
+
+def _mark_test_rows(pairs: Rows, rows: Rows, settings: DataSettings) -> Mask:
+    seed = settings.split_seed
+    if settings.split == "none":
+        return np.zeros(len(rows), dtype=bool)
+    if settings.split == "leave-last-out":
+        if settings.repeats:
+            return splits.last_event(rows, seed)
+        return splits.from_last_pair(pairs, rows, seed)
+    is_test = splits.random_split(pairs.pairs[0], settings.test_share, seed)
+    return is_test if rows is pairs else np.isin(rows.keys(), pairs.keys()[is_test])
+
+
+def _split_by_time(pairs: Rows, every_row: Rows, settings: DataSettings) -> tuple[Rows, Mask]:
+    start, end = splits.find_test_period(pairs, _following(pairs, every_row), settings)
+    assert pairs.times is not None
+    pairs.drop(pairs.times >= end, "after the test window")
+    if _counts_the_past_alone(settings):
+        _keep_core_before(pairs, start, settings)
+        if not pairs.numbered:
+            pairs.renumber()
+    elif _has_minimums(settings):
+        pairs.notes.append(
+            "The minimum counts include the test period, which flatters the figure. With "
+            f"{option('test_from', format_moment(start))}, training rows must meet them alone."
+        )
+    rows = _following(pairs, every_row)
+    assert rows.times is not None
+    rows = rows[rows.times < end]
+    assert rows.times is not None
+    is_test = rows.times >= start
+    pairs.notes.append(f"The test period starts at {format_moment(start)}.")
+    if late := len(np.setdiff1d(rows.pairs[0, is_test], rows.pairs[0, ~is_test])):
+        pairs.notes.append(f"The test period has {counted(late, 'user')} with no earlier pair.")
+    return rows, is_test
+
+
+def _keep_core_before(pairs: Rows, start: float, settings: DataSettings) -> None:
+    """Otherwise a sparse item's presence in training would tell that it has a future."""
+    assert pairs.times is not None
+    is_past = pairs.times < start
+    past = pairs[is_past]
+    past.keep_core(settings.min_user_items, settings.min_item_users)
+    pairs.keep(~is_past | np.isin(pairs.keys(), past.keys()))
+    pairs.dropped += past.dropped
+    if not len(past):
+        raise DataError(f"No pair is left before {format_moment(start)}.")
+
+
+def _has_minimums(settings: DataSettings) -> bool:
+    return settings.min_user_items > 1 or settings.min_item_users > 1
+
+
+def _counts_the_past_alone(settings: DataSettings) -> bool:
+    return settings.test_from is not None or settings.fold is not None
