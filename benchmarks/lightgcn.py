@@ -7,6 +7,7 @@ The two sides take turns, so that a change in the machine's load reaches both.
 """
 
 import math
+import tempfile
 from itertools import cycle
 
 import torch
@@ -108,4 +109,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # PyG writes generated code for LGConv into the temp folder, and never removes it.
+    with tempfile.TemporaryDirectory() as tempfile.tempdir:
+        main()

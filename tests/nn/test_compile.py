@@ -9,6 +9,7 @@ from torch_geometric.nn import HeteroConv
 
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.nn import AnisotropicDenoiser, DegreeNormConv, SparseMatrix
+from tvdiff_pyg.nn.compiled import _SAVED_FOR_BACKWARD
 from tvdiff_pyg.sparse import kernels
 
 SIZE = (7, 12)
@@ -73,11 +74,23 @@ def test_messages_sent_edge_by_edge_compile_too(edges):
     assert_same(conv, compiled(conv), [x], (x, None), edges, size=SIZE)
 
 
-def test_a_compiled_layer_sorts_a_fixed_graph_once_each_way(edges, x, sorts):
-    conv = compiled(DegreeNormConv(cached=True))
+@pytest.mark.parametrize(("cached", "expected"), [(True, 2), (False, 6)])
+def test_a_compiled_layer_sorts_no_more_often_than_an_eager_one(cached, expected, edges, x, sorts):
+    conv = compiled(DegreeNormConv(cached=cached))
     for _ in range(3):
         conv((x, None), edges, size=SIZE).sum().backward()
-    assert len(sorts) == 2
+    assert len(sorts) == expected
+
+
+def test_a_matrix_is_kept_until_its_backward_pass_and_no_longer(edges, x):
+    conv = compiled(DegreeNormConv())
+    gc.collect()
+    out = conv((x, None), edges, size=SIZE)
+    assert len(_SAVED_FOR_BACKWARD) == 1
+    out.sum().backward()
+    with torch.no_grad():
+        conv((x, None), edges, size=SIZE)
+    assert not _SAVED_FOR_BACKWARD
 
 
 def test_the_compiled_cache_notices_an_edit_that_no_version_counts(edges, x):
@@ -104,18 +117,19 @@ def test_other_graphs_and_layers_need_no_more_compiling(cached, random_rows):
             assert_same(DegreeNormConv(), conv, [x], (x, torch.empty(size[1], 3)), edges.clone())
 
 
-def test_a_backward_pass_outlives_its_compiled_layer(edges, x):
-    out = compiled(DegreeNormConv(cached=True))((x, None), edges, size=SIZE)
-    torch.compiler.reset()
-    gc.collect()
+def test_a_backward_pass_works_from_offloaded_tensors(edges, x):
+    conv = compiled(DegreeNormConv())
+    with torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda saved: saved):
+        out = conv((x, None), edges, size=SIZE)
     expected = results(DegreeNormConv(), [x], (x, None), edges, size=SIZE)[1]
     assert_close(torch.autograd.grad(out.square().sum(), x)[0], expected)
 
 
-@pytest.mark.parametrize("cached", [True, False])
-def test_a_compiled_layer_still_names_an_edge_out_of_bounds(cached, edges, x):
+@pytest.mark.parametrize("learnt", [True, False])
+def test_a_compiled_layer_still_names_an_edge_out_of_bounds(learnt, edges, x):
+    weight = torch.ones(edges.size(1), requires_grad=learnt)
     with pytest.raises(SettingsError, match="outside the 7 sources and 3 targets"):
-        compiled(DegreeNormConv(cached=cached))((x, None), edges, size=(7, 3))
+        compiled(DegreeNormConv())((x, None), edges, weight, size=(7, 3))
 
 
 def test_it_compiles_inside_heteroconv(edges, x):

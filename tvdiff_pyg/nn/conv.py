@@ -13,6 +13,7 @@ from torch_geometric.typing import Adj, OptPairTensor, OptTensor, Size, SparseTe
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.nn.adjacency import Adjacency
 from tvdiff_pyg.nn.cache import AdjacencyCache
+from tvdiff_pyg.nn.compiled import compiled_product
 from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 Degree = Tensor | tuple[Tensor | None, Tensor | None] | None
@@ -87,7 +88,8 @@ class DegreeNormConv(MessagePassing):
             weight, matrix = weight.to(source.dtype), None
         elif compiling:
             # PyG fuses only for a sparse tensor, which the compiler cannot trace.
-            return cast(Tensor, self.update(self._compiled_product(graph, source)))
+            out = compiled_product(graph, source, self._cache if self.cached else None)
+            return cast(Tensor, self.update(out))
         else:
             matrix = self._matrix(graph, source)
             edges, weight = matrix.layout.csr(matrix.value.detach()), None
@@ -109,11 +111,6 @@ class DegreeNormConv(MessagePassing):
             return self._cache.matrix(graph, source.dtype)
         will_transpose = source.requires_grad and torch.is_grad_enabled()
         return graph.matrix(source.dtype, with_transpose=will_transpose)
-
-    def _compiled_product(self, graph: Adjacency, source: Tensor) -> Tensor:
-        if self.cached and not graph.requires_grad():
-            return self._cache.product(graph, source)
-        return graph.matrix(source.dtype).matmul(source)
 
     def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
         """Generate no code for TorchScript: PyG would leave it in the temp folder for good."""
