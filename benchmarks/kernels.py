@@ -116,7 +116,7 @@ def main() -> None:
     graph = long_tailed_graph(*(round(count * arguments.scale) for count in GOWALLA)).to(device)
     print(f"{graph.nnz:,} pairs, on {describe_device(device)}, PyTorch {torch.__version__}")
     if not WITH_TORCH_SPARSE:
-        print("torch-sparse is not installed. `.ci/sparse FOLDER` makes an environment with it.")
+        print("torch-sparse is not installed. `.ci/lowest FOLDER` makes an environment with it.")
     tables = {
         "Kernel": kernels(graph.normalized(0.5, 0.5).t()),
         "DegreeNormConv, cached": layers(graph, cached=True, compiled=arguments.compile),

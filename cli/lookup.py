@@ -13,23 +13,22 @@ if TYPE_CHECKING:
 def lookup() -> None:
     """Answer each JSON line on stdin with one on stdout."""
     from tvdiff_pyg.runs import RunFolder
-    from tvdiff_pyg.tui.answers import Answer, Item, Question
+    from tvdiff_pyg.tui.state.lookup_process import LookupItem, LookupRequest, LookupResponse
 
     for line in sys.stdin.buffer:
-        question = Question.model_validate_json(line)
+        request = LookupRequest.model_validate_json(line)
         try:
-            model = _load(question.run, RunFolder(question.run).log.size())
-            history, listed = (
-                model.history(question.user),
-                model.recommend(question.user, question.k),
-            )
-            answer = Answer(
-                history=[Item(id=row.item, title=row.title) for row in history],
-                recommendations=[Item(id=r.item, title=r.title, score=r.score) for r in listed],
+            model = _load(request.run, RunFolder(request.run).log.size())
+            history, listed = model.history(request.user), model.recommend(request.user, request.k)
+            response = LookupResponse(
+                history=[LookupItem(id=row.item, title=row.title) for row in history],
+                recommendations=[
+                    LookupItem(id=row.item, title=row.title, score=row.score) for row in listed
+                ],
             )
         except TVDiffError as error:
-            answer = Answer(error=str(error))
-        sys.stdout.buffer.write(answer.model_dump_json().encode() + b"\n")
+            response = LookupResponse(error=str(error))
+        sys.stdout.buffer.write(response.model_dump_json().encode() + b"\n")
         sys.stdout.buffer.flush()
 
 
