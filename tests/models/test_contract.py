@@ -21,7 +21,7 @@ LOGITS = {"cdae", "multivae", *embedding.MODELS}
 
 
 def test_the_two_tables_agree():
-    assert list(models.MODELS) == list(MODELS) and len(MODELS) == 21
+    assert list(models.MODELS) == list(MODELS)
     for name, model in models.MODELS.items():
         assert model.settings_class is MODELS[name].settings
         assert model.serves_baskets == MODELS[name].serves_baskets

@@ -44,6 +44,7 @@ def test_a_group_that_ends_well_is_not_aborted(shutdown):
 
 def test_in_a_callers_group_each_rank_gets_its_own_figures(launch):
     """With torchmetrics installed, PyG's metrics would otherwise average over the ranks."""
+    pytest.importorskip("torchmetrics")
     printed = launch(target=evaluate_in_own_group).finish().said("stdout")
     figures = [json.loads(text.splitlines()[-1]) for text in printed]
     assert [(own["recall@1"], own["coverage@1"]) for own in figures] == [(1, 0.25), (0, 0.25)]
