@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 from tvdiff_pyg import __version__
+from tvdiff_pyg.cli.audience import audience
 from tvdiff_pyg.cli.compare import compare
 from tvdiff_pyg.cli.console import escape_what_cannot_be_encoded, note, out
 from tvdiff_pyg.cli.dashboard import dashboard
@@ -21,6 +22,7 @@ from tvdiff_pyg.cli.plugins import Plugins, describe_plugins, naming_plugins, wi
 from tvdiff_pyg.cli.recommend import recommend
 from tvdiff_pyg.cli.reproduce import reproduce
 from tvdiff_pyg.cli.resume import resume
+from tvdiff_pyg.cli.score import score
 from tvdiff_pyg.cli.similar import similar
 from tvdiff_pyg.cli.train import train
 from tvdiff_pyg.cli.tune import tune
@@ -68,7 +70,7 @@ def _root(
 
 _PANELS: dict[str, tuple[Any, ...]] = {
     "Train": (train, resume, evaluate),
-    "Serve": (recommend, similar, explain, export),
+    "Serve": (recommend, similar, score, audience, explain, export),
     "Watch": (dashboard, plot),
     "Experiment": (compare, tune, reproduce),
     "Look up": (inspect, datasets, models),

@@ -15,6 +15,7 @@ import typer
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Device, Run
 from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.settings import DataSettings
 
 if TYPE_CHECKING:
     from tvdiff_pyg.serving import Recommender
@@ -28,19 +29,34 @@ class Format(StrEnum):
     parquet = "parquet"
 
 
-def _flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
+class Unknown(StrEnum):
+    error = "error"
+    skip = "skip"
+    popularity = "popularity"
+    trend = "trend"
+
+    @property
+    def falls_back(self) -> bool:
+        """Whether some rows may not be the model's own, so that each needs its source."""
+        return self in (Unknown.popularity, Unknown.trend)
+
+
+def flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
 
 
 Length = Annotated[int, typer.Option("-k", min=1, help="The length of a list.")]
-Allow = Annotated[Path | None, _flag("Filters", "List only the items in it.", metavar="FILE")]
-Deny = Annotated[Path | None, _flag("Filters", "Never list the items in it.", metavar="FILE")]
+Allow = Annotated[Path | None, flag("Filters", "List only the items in it.", metavar="FILE")]
+Deny = Annotated[Path | None, flag("Filters", "Never list the items in it.", metavar="FILE")]
 AllowItems = Annotated[
-    list[str] | None, _flag("Filters", "An allowed item. Repeats.", "--allow-item", metavar="ID")
+    list[str] | None, flag("Filters", "An allowed item. Repeats.", "--allow-item", metavar="ID")
 ]
 DenyItems = Annotated[
-    list[str] | None, _flag("Filters", "A denied item. Repeats.", "--deny-item", metavar="ID")
+    list[str] | None, flag("Filters", "A denied item. Repeats.", "--deny-item", metavar="ID")
 ]
+
+UserColumn = Annotated[str | None, typer.Option(help="The pairs' column of users, if unusual.")]
+ItemColumn = Annotated[str | None, typer.Option(help="The pairs' column of items, if unusual.")]
 
 
 @dataclass
@@ -49,7 +65,7 @@ class Service:
 
     format: Annotated[
         Format | None,
-        _flag(
+        flag(
             "Output",
             "table, csv, jsonl or parquet. By default a table, or by the suffix.",
             metavar="NAME",
@@ -57,16 +73,16 @@ class Service:
     ] = None
     output: Annotated[
         Path | None,
-        _flag("Output", "Write here instead of stdout.", "--output", "--out", metavar="FILE"),
+        flag("Output", "Write here instead of stdout.", "--output", "--out", metavar="FILE"),
     ] = None
     escape_formulas: Annotated[
-        bool, _flag("Output", "In CSV, keep text such as =1+1 from running in a spreadsheet.")
+        bool, flag("Output", "In CSV, keep text such as =1+1 from running in a spreadsheet.")
     ] = True
     titles: Annotated[
-        Path | None, _flag("Titles", "Item ids and titles, such as movies.csv.", metavar="FILE")
+        Path | None, flag("Titles", "Item ids and titles, such as movies.csv.", metavar="FILE")
     ] = None
-    title_col: Annotated[str | None, _flag("Titles", "That file's column of titles.")] = None
-    titles_id_col: Annotated[str | None, _flag("Titles", "That file's column of ids.")] = None
+    title_col: Annotated[str | None, flag("Titles", "That file's column of titles.")] = None
+    titles_id_col: Annotated[str | None, flag("Titles", "That file's column of ids.")] = None
     encoding: Annotated[str, typer.Option(help="Of the files of ids and titles.")] = "utf-8"
     device: Device = None
 
@@ -95,6 +111,14 @@ class Service:
             return named
         return [*(named or ()), *read_items(file, self._model.items, self.encoding)]
 
+    def pairs(
+        self, file: Path, user_col: UserColumn, item_col: ItemColumn
+    ) -> list[tuple[str, str]]:
+        from tvdiff_pyg.serving.id_files import read_pairs
+
+        reading = {"user_col": user_col, "item_col": item_col, "encoding": self.encoding}
+        return read_pairs(file, self._model.users, DataSettings.parse(reading))
+
     def write(self, records: Iterable[Any], columns: Sequence[str]) -> None:
         """Write these fields of each record, and its title if there are any."""
         columns = [*columns, "title"] if self._model.titles else columns
@@ -114,7 +138,7 @@ def with_service(command: Callable[..., None]) -> Callable[..., None]:
             command(**arguments, service=service)
 
     own = [p for p in signature(command).parameters.values() if p.name != "service"]
-    shared = [flag.replace(kind=Parameter.KEYWORD_ONLY) for flag in flags.values()]
+    shared = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in flags.values()]
     with_flags.__signature__ = signature(command).replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
     with_flags.__annotations__ = {p.name: p.annotation for p in (*own, *shared)}
     return with_flags

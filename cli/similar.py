@@ -1,17 +1,21 @@
 """``tvdiff-pyg similar``."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tvdiff_pyg.cli.options import Run
 from tvdiff_pyg.cli.serving import Allow, AllowItems, Deny, DenyItems, Length, Service, with_service
+from tvdiff_pyg.errors import SettingsError
 
 
 @with_service
 def similar(
     run: Run,
-    item: Annotated[str, typer.Option(metavar="ID", help="The item to compare with.")],
+    item: Annotated[
+        str | None, typer.Option(metavar="ID", help="The item to compare with.")
+    ] = None,
+    every_item: Annotated[bool, typer.Option("--all", help="A list for every item.")] = False,
     k: Length = 10,
     allow: Allow = None,
     allow_items: AllowItems = None,
@@ -20,7 +24,16 @@ def similar(
     *,
     service: Service,
 ) -> None:
-    """List the items that are most like this one."""
+    """List the items that are most like this one, or like each."""
+    if every_item == (item is not None):
+        raise SettingsError("Say what to compare with, in one way: --item ID, or --all.")
     model = service.open(run)
-    allowed, denied = service.items(allow_items, allow), service.items(deny_items, deny)
-    service.write(model.similar(item, k, allow=allowed, deny=denied), ["rank", "item", "score"])
+    rules: dict[str, Any] = {
+        "allow": service.items(allow_items, allow),
+        "deny": service.items(deny_items, deny),
+    }
+    columns = ["rank", "item", "score"]
+    if item is None:
+        service.write(model.similar_all(k, **rules), ["similar_to", *columns])
+    else:
+        service.write(model.similar(item, k, **rules), columns)

@@ -40,6 +40,9 @@ LIST_COMMANDS = {
     "recommend --item": "recommend run --item item-1",
     "recommend --unknown popularity": "recommend run --user nobody --unknown popularity",
     "similar": "similar run --item item-1",
+    "similar --all": "similar run --all",
+    "score": "score run --pairs shop.csv --unknown trend",
+    "audience": "audience run --item item-1",
     "explain": "explain run --user user-1",
 }
 JSON_FILES = ("run/run.json", "run/result.json", "run/ids.json", "vectors/vectors.json")
@@ -113,7 +116,7 @@ def _json_documents():
     for name, command in JSON_COMMANDS.items():
         yield f"{name} --json", json.loads(_run(f"{command} --json"))
     for name, command in LIST_COMMANDS.items():
-        yield f"{name} --format jsonl", json.loads(_run(f"{command} --format jsonl -k 1"))
+        yield f"{name} --format jsonl", json.loads(_run(f"{command} --format jsonl").split("\n")[0])
     for file in JSON_FILES:
         yield file, json.loads(Path(file).read_bytes())
     for event in map(json.loads, _event_lines()):

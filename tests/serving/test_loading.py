@@ -104,6 +104,16 @@ def test_an_open_run_maps_none_of_its_files(copied):
     assert model.recommend("u1") and str(copied) not in Path("/proc/self/maps").read_text()
 
 
+def test_loading_reads_no_optimiser_state(model, copied):
+    checkpoints = list(copied.glob("*last.safetensors"))
+    assert checkpoints
+    for file in checkpoints:
+        file.write_bytes(b"not a checkpoint")
+    assert Recommender.load(copied).recommend("u1") == model.recommend("u1")
+    (copied / "result.json").unlink()  # An unfinished run does not need it either.
+    assert len(Recommender.load(copied).recommend("u1")) == 10
+
+
 def test_serving_never_imports_the_trainer(run, tmp_path):
     program = """
 import sys

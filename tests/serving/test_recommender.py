@@ -11,9 +11,8 @@ import torch
 
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import RunError, ServingError, SettingsError
-from tvdiff_pyg.evaluation import ranking
 from tvdiff_pyg.runs import Note, RunFolder
-from tvdiff_pyg.serving import ServingWarning
+from tvdiff_pyg.serving import ServingWarning, queries
 
 
 def items_of(records):
@@ -107,7 +106,7 @@ def test_evaluate_gives_what_the_command_prints(model, run, cli_json):
 def test_a_stream_scores_one_block_at_a_time(run, monkeypatch):
     model, blocks = Recommender.load(run), []
     whole, scorer = list(model.stream(k=2)), model._run.scorer
-    monkeypatch.setattr(ranking, "rows_per_block", lambda _: 7)
+    monkeypatch.setattr(queries, "rows_per_block", lambda _: 7)
     model._run.scorer = lambda history, users: blocks.append(len(users)) or scorer(history, users)
     stream = model.stream(k=2)
     first = next(stream)

@@ -76,7 +76,6 @@ def test_popularity_needs_no_trained_item(timed):
 @pytest.mark.parametrize(
     ("where", "ask"),
     [
-        ("basket", lambda m, kind: m.recommend_basket(kind({"a1": 100, "b1": 0.01}))),
         ("allow list", lambda m, kind: m.recommend("u1", allow=kind({"a1": 1, "a2": 0}))),
         ("deny list", lambda m, kind: m.similar("a1", deny=kind({"a2": 1}))),
         ("users", lambda m, kind: m.recommend(kind({"u1": 3}))),
@@ -89,10 +88,11 @@ def test_a_dict_is_read_by_its_keys_with_a_warning(model, where, ask, kind):
     assert answer == ask(model, list)
 
 
-def test_a_deny_list_for_each_user_is_not_silently_dropped(model):
-    with pytest.warns(ServingWarning) as caught:
-        model.recommend("u1", deny={"u1": ["a1"]})
-    assert "per-user lists are not supported" in str(caught[0].message)
+@pytest.mark.parametrize("kind", [dict, Counter])
+def test_a_run_without_weights_says_that_it_ignores_a_baskets(model, kind):
+    with pytest.warns(ServingWarning, match="Ignored the basket's weights"):
+        answer = model.recommend_basket(kind({"a1": 100, "b1": 0.01}))
+    assert answer == model.recommend_basket(["a1", "b1"])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,23 @@
 """Ids in, ranked ids out."""
 
 from tvdiff_pyg.serving.recommender import Recommender
-from tvdiff_pyg.serving.records import Item, Neighbor, Reason, Recommendation, ServingWarning
+from tvdiff_pyg.serving.records import (
+    Item,
+    Neighbor,
+    Reason,
+    Recommendation,
+    ScoredPair,
+    ServingWarning,
+    SimilarPair,
+)
 
-__all__ = ["Item", "Neighbor", "Reason", "Recommendation", "Recommender", "ServingWarning"]
+__all__ = [
+    "Item",
+    "Neighbor",
+    "Reason",
+    "Recommendation",
+    "Recommender",
+    "ScoredPair",
+    "ServingWarning",
+    "SimilarPair",
+]

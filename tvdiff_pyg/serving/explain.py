@@ -5,12 +5,11 @@ import torch
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.evaluation.ranking import rows_per_block
 from tvdiff_pyg.options import option
-from tvdiff_pyg.serving.lists import ListBuilder, checked_length
 from tvdiff_pyg.serving.records import Reason, warn
+from tvdiff_pyg.serving.rules import Rules, checked_length, rank
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Id
-from tvdiff_pyg.sparse import SparseMatrix
-from tvdiff_pyg.sparse.blocks import row_blocks
+from tvdiff_pyg.sparse.blocks import spans
 
 
 def leave_one_out(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Reason]:
@@ -21,30 +20,30 @@ def leave_one_out(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Rea
     history = run.history_of(row)
     if history.nnz == 0:
         raise ServingError("This user has no history, so there is no item to leave out.")
-    scores = run.score(history, row)
+    scores = run.score(history, torch.tensor([row]))
     if item is not None:
         target = run.items.row(item)
-    elif best := next(ListBuilder(run, 1).rank(scores.clone(), history)):
+    elif best := rank(scores.clone(), history, [Rules(run, 1)])[0]:
         target = best[0][0]
     else:
         raise ServingError("This user has every item, so there is no recommendation to explain.")
-    if (history.col == target).any():
+    if not run.repeats and (history.col == target).any():
         warn(
             "The user already has this item, so it is recommended only with "
             f"{option('include_seen', True)}."
         )
 
-    repeated = torch.zeros(history.nnz, dtype=torch.long)
     without = scores.new_empty(history.nnz)
-    for span, copies in row_blocks(history, repeated, size=rows_per_block(run.histories)):
+    for span in spans(history.nnz, rows_per_block(run.histories)):
+        users = torch.full((span.stop - span.start,), row)
+        copies = run.histories.select(users)
         kept = copies.col != history.col[span][copies.row]  # Each copy loses another item.
-        shortened = SparseMatrix.from_edge_index(copies.edge_index[:, kept], copies.shape)
-        without[span] = run.score(shortened, row)[:, target]
+        without[span] = run.score(copies.keep(kept), users)[:, target]
     effects, order = (scores[0, target] - without).sort(descending=True, stable=True)
     if not effects.any():
         warn(f"No single item of the history changes {run.title}'s score for this item.")
     causes = zip(history.col[order[:k]].tolist(), effects[:k].tolist(), strict=True)
     return [
-        Reason(run.items.ids[target], rank, run.items.ids[cause], effect, run.titles[cause])
-        for rank, (cause, effect) in enumerate(causes, 1)
+        Reason(run.items.ids[target], place, run.items.ids[cause], effect, run.titles[cause])
+        for place, (cause, effect) in enumerate(causes, 1)
     ]

@@ -55,7 +55,7 @@ def export_vectors(run: ServedRun, folder: Path) -> dict[str, Any]:
 def _user_vectors(run: ServedRun, vectors: InnerProductScorer) -> Iterator[Tensor]:
     users = torch.arange(len(run.users.ids), device=run.device)
     for span, histories in row_blocks(run.histories, size=rows_per_block(run.histories)):
-        with torch.no_grad():
+        with run.lock, torch.no_grad():
             encoded = vectors.encode(histories, users[span])
         yield encoded
 

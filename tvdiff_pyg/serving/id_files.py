@@ -1,11 +1,13 @@
-"""Files that list users or items."""
+"""Files that list users, items, or pairs of the two."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from tvdiff_pyg.datasets.files.columns import ITEM, USER, Role
+from tvdiff_pyg.datasets.files.advice import LayoutError
+from tvdiff_pyg.datasets.files.columns import ITEM, USER, Role, choose
 from tvdiff_pyg.datasets.files.dialect import find_header, split_lines
 from tvdiff_pyg.datasets.files.lines import Lines
-from tvdiff_pyg.datasets.files.opening import open_file
+from tvdiff_pyg.datasets.files.opening import open_file, open_table
 from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.table import clean
 from tvdiff_pyg.errors import DataError
@@ -20,6 +22,32 @@ def read_users(path: Path, known: list[str], encoding: str) -> list[str]:
 
 def read_items(path: Path, known: list[str], encoding: str) -> list[str]:
     return _read_ids(path, ITEM, set(known), encoding)
+
+
+def read_pairs(path: Path, users: list[str], settings: DataSettings) -> list[tuple[str, str]]:
+    """A table of users and items. It has no header if it starts with one of these users."""
+    path = path.expanduser()
+    try:
+        return _read_pairs(path, settings)
+    except DataError as error:
+        with suppress(DataError):
+            pairs = _read_pairs(path, settings.model_copy(update={"header": False}))
+            if pairs and clean(pairs[0][0]) in users:
+                return pairs
+        if isinstance(error, LayoutError):  # Its advice names flags that only training has.
+            advice = "Save the pairs as a table under the header user,item."
+            raise DataError(f"{error.cause} {advice}") from None
+        raise
+
+
+def _read_pairs(path: Path, settings: DataSettings) -> list[tuple[str, str]]:
+    keys = {USER: settings.user_col, ITEM: settings.item_col}
+    with open_table(path, settings, keys, Progress()) as table:
+        columns = choose(table, keys)
+        if max(columns.values()) >= len(table.columns):
+            raise DataError(f"{path} is not a table of users and items.")
+        blocks = table.read(list(columns.values()))
+        return [pair for _, (users, items) in blocks for pair in zip(users, items, strict=True)]
 
 
 def _read_ids(path: Path, role: Role, known: set[str], encoding: str) -> list[str]:

@@ -1,7 +1,6 @@
 """The one class that most Python code needs."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,26 +12,24 @@ from tvdiff_pyg.errors import DataError, ServingError, SettingsError
 from tvdiff_pyg.hardware import explaining_memory_errors
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import Event, RunFolder
-from tvdiff_pyg.serving.explain import leave_one_out
+from tvdiff_pyg.serving.answering import Answering
 from tvdiff_pyg.serving.export import export_vectors
-from tvdiff_pyg.serving.lists import ListBuilder, Policy, checked_length
-from tvdiff_pyg.serving.records import Item, Neighbor, Reason, Recommendation
+from tvdiff_pyg.serving.rules import checked_length
 from tvdiff_pyg.serving.saving import copy_run
 from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.serving.similar import similar_items
-from tvdiff_pyg.serving.vocabulary import Id, Ids
 from tvdiff_pyg.settings import DataSettings, resolve_config
 from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
 
 
-class Recommender:
+class Recommender(Answering):
     """Trains a model and serves it, in your own ids::
 
         model = Recommender("tvdiff", hidden=64).fit("orders.csv")
         for row in model.recommend("17850", k=5):
             print(row.item, row.score)
 
-    An id may be given as text or as a number, and is returned as the data spells it.
+    An id may be given as text or as a number, and is returned as the data spells it. Several
+    threads may ask one recommender at once.
 
     Args:
         model: A name from ``tvdiff-pyg models``.
@@ -121,93 +118,10 @@ class Recommender:
         result = evaluate_run(self._folder.path, cutoffs, str(self._run.device))
         return result.model_dump(mode="json")
 
-    def recommend(
-        self,
-        users: Ids,
-        k: int = 10,
-        *,
-        allow: Ids | None = None,
-        deny: Ids | None = None,
-        include_seen: bool = False,
-        unknown: Policy = "error",
-    ) -> list[Recommendation]:
-        """The best ``k`` items for one user, or for each of several in turn.
-
-        Args:
-            users: One id or several.
-            k: The length of a list. It is shorter only when the items run out.
-            allow: List only these items.
-            deny: Never list these items.
-            include_seen: Also list the items that the user already has.
-            unknown: What an unknown user gets: an ``error``, a ``skip``, or ``popularity``.
-        """
-        with self._serving() as run:
-            return list(ListBuilder(run, k, allow, deny, include_seen).for_users(users, unknown))
-
-    def stream(
-        self,
-        users: Ids | None = None,
-        k: int = 10,
-        *,
-        allow: Ids | None = None,
-        deny: Ids | None = None,
-        include_seen: bool = False,
-        unknown: Policy = "error",
-    ) -> Iterator[Recommendation]:
-        """:meth:`recommend` in constant memory, by default for every user."""
-        with self._serving() as run:
-            lists = ListBuilder(run, k, allow, deny, include_seen)
-            rows = lists.for_everyone(unknown) if users is None else lists.for_users(users, unknown)
-
-        def scored_later() -> Iterator[Recommendation]:
-            with explaining_memory_errors(run.device, training=False):
-                yield from rows
-
-        return scored_later()
-
-    def recommend_basket(
-        self,
-        items: Ids,
-        k: int = 10,
-        *,
-        allow: Ids | None = None,
-        deny: Ids | None = None,
-        include_seen: bool = False,
-        unknown: Policy = "error",
-    ) -> list[Recommendation]:
-        """:meth:`recommend` for a new user who has these items.
-
-        Unknown items are ignored with a warning. ``unknown`` applies when the model was trained
-        on none of the items.
-        """
-        with self._serving() as run:
-            return ListBuilder(run, k, allow, deny, include_seen).for_basket(items, unknown)
-
-    def similar(
-        self, item: Id, k: int = 10, *, allow: Ids | None = None, deny: Ids | None = None
-    ) -> list[Neighbor]:
-        """The ``k`` items that are most like this one."""
-        with self._serving() as run:
-            return similar_items(run, item, ListBuilder(run, k, allow, deny))
-
-    def explain(self, user: Id, item: Id | None = None, k: int = 10) -> list[Reason]:
-        """The ``k`` items of the user's history whose absence would most lower the item's score.
-
-        By default the item is the user's first recommendation.
-        """
-        with self._serving() as run:
-            return leave_one_out(run, user, item, k)
-
     def export(self, folder: str | Path) -> dict[str, Any]:
         """Write user and item vectors with their ids, and return what ``vectors.json`` says."""
         with self._serving() as run:
             return export_vectors(run, Path(folder).expanduser())
-
-    def history(self, user: Id) -> list[Item]:
-        """The items that the user is known to have, in the catalogue's order."""
-        with self._serving() as run:
-            rows = run.history_of(run.users.row(user)).col.tolist()
-        return [Item(run.items.ids[row], run.titles[row]) for row in rows]
 
     @property
     def users(self) -> list[str]:
@@ -260,11 +174,6 @@ class Recommender:
         folder = RunFolder(path.resolve())
         with explaining_memory_errors(trained.model.device, training=False):
             self._opened = folder, ServedRun(trained, folder.manifest().data.dropped, titles)
-
-    @contextmanager
-    def _serving(self) -> Iterator[ServedRun]:
-        with explaining_memory_errors(self._run.device, training=False):
-            yield self._run
 
     @property
     def _folder(self) -> RunFolder:

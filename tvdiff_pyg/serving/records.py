@@ -2,8 +2,16 @@
 
 import inspect
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
+
+Source = Literal["model", "popularity", "trend"]
+"""What scored a list: the model from a history, the items' counts, or the model from no history."""
+
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +31,35 @@ class Recommendation:
     item: str
     score: float
     title: str
-    source: Literal["model", "popularity"]
+    source: Source
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredPair:
+    """The score that an item has in a user's list."""
+
+    user: str
+    item: str
+    score: float
+    title: str
+    source: Source
 
 
 @dataclass(frozen=True, slots=True)
 class Neighbor:
     """An item that resembles the one that was asked about."""
 
+    rank: int
+    item: str
+    score: float
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class SimilarPair:
+    """A :class:`Neighbor` of the item ``similar_to``."""
+
+    similar_to: str
     rank: int
     item: str
     score: float
@@ -53,7 +83,20 @@ class ServingWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a :class:`ServingWarning` that points at the caller's own line."""
+    if (notes := _notes.get()) is not None:
+        notes.append(message)
+        return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, ServingWarning, stacklevel=level)
+
+
+@contextmanager
+def collecting_notes(notes: list[str]) -> Iterator[None]:
+    """Append this thread's warnings to a list. ``catch_warnings`` would take every thread's."""
+    token = _notes.set(notes)
+    try:
+        yield
+    finally:
+        _notes.reset(token)

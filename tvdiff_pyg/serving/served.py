@@ -1,12 +1,14 @@
 """A trained run, with all that a request needs computed once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
+from threading import Lock
 
 import torch
 from torch import Tensor
 
 from tvdiff_pyg.errors import ServingError
+from tvdiff_pyg.interactions import History
 from tvdiff_pyg.models import InnerProductScorer
 from tvdiff_pyg.models.base import BlendedScorer
 from tvdiff_pyg.options import spells_flags
@@ -43,17 +45,31 @@ class ServedRun:
         self.info = model_info(trained.config.model)
         self.scorer = trained.scorer
         self.graph = trained.model.graph
-        self.histories = trained.data.histories
+        self.histories = History.of(trained.data.histories)
+        self.repeats = self.weighted = self.ordered = False
         self.device = self.histories.device
         self.users = Vocabulary("user", ids.users, filters)
         self.items = Vocabulary("item", ids.items, filters)
         self.titles = ids.titles or [""] * len(ids.items)
         if titles:
             self.titles = list(map(titles.get, ids.items, self.titles))
+        self.lock = Lock()  # A scorer need not be safe to call from two threads.
 
     @cached_property
     def popularity(self) -> Tensor:
         return self.histories.column_sums()
+
+    @cached_property
+    def trend(self) -> Tensor:
+        """The model's scores for an empty history. Read them only if it :attr:`has_trend`."""
+        nothing = torch.empty(2, 0, dtype=torch.long, device=self.device)
+        empty = SparseMatrix.from_edge_index(nothing, (1, len(self.items.ids)))
+        return self.score(History.of(empty))[0]
+
+    @property
+    def has_trend(self) -> bool:
+        """Whether the model's list for an empty history means anything."""
+        return not self.personalizes
 
     @cached_property
     def trained_items(self) -> list[bool]:
@@ -88,19 +104,20 @@ class ServedRun:
         vectors = self.scorer.vectors if isinstance(self.scorer, BlendedScorer) else self.scorer
         return vectors if isinstance(vectors, InnerProductScorer) else None
 
-    def history_of(self, user: int) -> SparseMatrix:
+    @cached_property
+    def item_lengths(self) -> Tensor:
+        """The length of each of the :attr:`vectors`' items."""
+        assert self.vectors is not None
+        lengths: Tensor = torch.linalg.vector_norm(self.vectors.items.detach(), dim=1)
+        return lengths.clamp(min=1e-12)
+
+    def history_of(self, user: int) -> History:
         return self.histories.select(torch.tensor([user]))
 
-    def basket_of(self, items: Sequence[int]) -> SparseMatrix:
-        pairs = torch.tensor([[0] * len(items), items], dtype=torch.long, device=self.device)
-        return SparseMatrix.from_edge_index(pairs, (1, len(self.items.ids)))
-
-    def score(self, histories: SparseMatrix, user: int | None = None) -> Tensor:
-        """A fresh block of scores, for histories that are all one user's or a new user's."""
-        rows = histories.shape[0]
-        users = None if user is None else torch.full((rows,), user, device=self.device)
-        with torch.no_grad():
-            return self.scorer(histories, users)
+    def score(self, histories: History, users: Tensor | None = None) -> Tensor:
+        """A fresh block of scores, for the histories of these users or else of new ones."""
+        with self.lock, torch.no_grad():
+            return self.scorer(histories, None if users is None else users.to(self.device))
 
     def require_baskets(self, task: str) -> None:
         if not self.info.serves_baskets:

@@ -20,6 +20,10 @@ _HINT_NEIGHBORS = 50
 _HINT_LIKENESS = 0.7
 
 
+class UnknownIdError(ServingError):
+    """A request is about a user or an item that the run does not have."""
+
+
 class DataFilter(NamedTuple):
     """A data setting that dropped rows before training, and so may have removed ids."""
 
@@ -29,12 +33,17 @@ class DataFilter(NamedTuple):
 
 
 class Vocabulary:
-    """A run's users or its items."""
+    """A run's users or its items.
+
+    Attributes:
+        hints: Whether the message about an unknown id shows a known one.
+    """
 
     def __init__(self, noun: str, ids: list[str], filters: Sequence[DataFilter] = ()) -> None:
         self._filters = filters
         self.noun = noun
         self.ids = ids
+        self.hints = True
         self.rows = {id_: row for row, id_ in enumerate(ids)}
 
     def find(self, asked: Ids, where: str = "the request") -> dict[str, int | None]:
@@ -42,46 +51,63 @@ class Vocabulary:
         if isinstance(asked, Mapping):
             warn(
                 f"Used only the keys of the dict given as {where}, as {self.noun} ids. Its values "
-                "are ignored, since weights and per-user lists are not supported. Pass a list."
+                "are ignored. Pass a list."
             )
-        found: dict[str, int | None] = {}
-        respelled = []
-        for id_ in _as_texts(asked):
-            if id_ not in self.rows and (other := _other_spelling(id_)) in self.rows:
-                respelled.append(f"{quoted(id_)} as {quoted(other)}")
-                id_ = other
-            found[id_] = self.rows.get(id_)
-        if respelled:
-            more = f", and {len(respelled) - 1:,} more likewise" * (len(respelled) > 1)
-            warn(f"Read {self.noun} {respelled[0]}, as the data spells it{more}.")
-        return found
+        return {id_: self.rows.get(id_) for id_ in self.spell(asked)}
 
-    def row(self, asked: Id) -> int:
-        """The row of one id, which must be known."""
+    def spell(self, asked: Ids) -> list[str]:
+        """Each id in order and with its repeats, as the run spells it."""
+        ids = as_texts(asked)
+        respelled = {
+            id_: other
+            for id_ in ids
+            if id_ not in self.rows and (other := _other_spelling(id_)) in self.rows
+        }
+        if respelled:
+            first = " as ".join(map(quoted, next(iter(respelled.items()))))
+            more = f", and {len(respelled) - 1:,} more likewise" * (len(respelled) > 1)
+            warn(f"Read {self.noun} {first}, as the data spells it{more}.")
+        return list(map(respelled.get, ids, ids))
+
+    def one(self, asked: Ids) -> str:
+        """The only id, as the run spells it."""
         found = self.find(asked)
         if len(found) != 1:
             raise ServingError(f"Name one {self.noun}, not {len(found)}.")
-        ((id_, row),) = found.items()
-        if row is None:
-            raise ServingError(self.describe_unknown([id_]))
-        return row
+        return next(iter(found))
+
+    def row(self, asked: Id) -> int:
+        """The row of one id, which must be known."""
+        id_ = self.one(asked)
+        if id_ not in self.rows:
+            raise UnknownIdError(self.describe_unknown([id_]))
+        return self.rows[id_]
 
     def known_rows(self, asked: Ids, where: str) -> list[int]:
         """The rows of the known ids, in ascending order, with a warning about the others."""
         found = self.find(asked, where)
-        if unknown := unknown_ids(found):
-            warn(f"Ignored in {where}: {self.describe_unknown(unknown)}")
+        self.warn_of_unknown(found, where)
         return sorted(row for row in found.values() if row is not None)
+
+    def unknown(self, ids: Iterable[str]) -> list[str]:
+        """Those of the ids that the run does not have, each once."""
+        return [id_ for id_ in dict.fromkeys(ids) if id_ not in self.rows]
+
+    def warn_of_unknown(self, ids: Iterable[str], where: str) -> None:
+        if unknown := self.unknown(ids):
+            warn(f"Ignored in {where}: {self.describe_unknown(unknown)}")
 
     def describe_unknown(self, unknown: Sequence[str]) -> str:
         """Name the ids, with the nearest match to the first."""
-        nearest = self._nearest(unknown[0])
+        nearest = self._nearest(unknown[0]) if self.hints else None
         if len(unknown) > 1:
             names = f"{counted(len(unknown), f'unknown {self.noun}')}: {listed(unknown)}."
             hint = f"Is {quoted(unknown[0])} meant to be {quoted(nearest or '')}?"
         else:
             names = f"Unknown {self.noun} {quoted(unknown[0])}."
             hint = f"Did you mean {quoted(nearest or '')}?"
+        if not self.hints:
+            return names
         example = f"This run's {self.noun}s look like {quoted(self.ids[0])}."
         return f"{names} {hint if nearest else example}{self._describe_filters()}"
 
@@ -113,15 +139,16 @@ class Vocabulary:
         return {key: sorted(self.ids, key=key) for key in (_loose, _loose_backwards)}
 
 
-def unknown_ids(found: dict[str, int | None]) -> list[str]:
-    return [id_ for id_, row in found.items() if row is None]
+def is_several(asked: Any) -> bool:
+    return isinstance(asked, Iterable) and not isinstance(asked, str | bytes)
 
 
-def _as_texts(asked: Any) -> list[str]:
+def as_texts(asked: Any) -> list[str]:
+    """One value or several, as the data's text is kept."""
     if hasattr(asked, "tolist"):  # A tensor's elements would print as tensor(7).
         asked = asked.tolist()
-    several = isinstance(asked, Iterable) and not isinstance(asked, str | bytes)
-    return ["" if id_ is None else clean(str(id_)) for id_ in (asked if several else [asked])]
+    values = asked if is_several(asked) else [asked]
+    return ["" if value is None else clean(str(value)) for value in values]
 
 
 def _other_spelling(id_: str) -> str:

@@ -1,0 +1,31 @@
+"""``tvdiff-pyg audience``."""
+
+from typing import Annotated
+
+import typer
+
+from tvdiff_pyg.cli.options import Run
+from tvdiff_pyg.cli.serving import Length, Service, with_service
+
+
+@with_service
+def audience(
+    run: Run,
+    item: Annotated[list[str], typer.Option(metavar="ID", help="The item to offer. Repeats.")],
+    k: Length = 10,
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="List users who have it too.")
+    ] = False,
+    exclude_seen: Annotated[
+        bool,
+        typer.Option(
+            "--exclude-seen", help="Leave them out, even in a run trained with --repeats."
+        ),
+    ] = False,
+    *,
+    service: Service,
+) -> None:
+    """List the users who score an item highest."""
+    model = service.open(run)
+    users = model.audience(item, k, include_seen=include_seen, exclude_seen=exclude_seen)
+    service.write(users, ["item", "rank", "user", "score"])
