@@ -38,6 +38,9 @@ def inspect(
     table.add_column(justify="right")
     for name in ("rows", "users", "items", "interactions", "train_pairs", "test_pairs"):
         table.add_row(name.replace("_", " ").capitalize(), f"{summary[name]:,}")
+    for name in ("items_with_features", "new_items", "tokens", "vector_width"):
+        if name in summary:
+            table.add_row(name.replace("_", " ").capitalize(), f"{summary[name]:,}")
     for reason, rows in summary["dropped"].items():
         table.add_row(f"Dropped: {reason}", f"{rows:,}")
     out.print(table)

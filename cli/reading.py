@@ -11,6 +11,7 @@ import typer
 
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
 
 _PREPARING = (
     "min_rating",
@@ -25,7 +26,14 @@ _PREPARING = (
     "ordered",
     "repeats",
 )
+_PANELS = {
+    **dict.fromkeys(_PREPARING, "Filtering and splitting"),
+    **dict.fromkeys((*CATALOGUE_SETTINGS, "attributes"), "Item features"),
+}
 _METAVARS = {
+    "items": "FILE",
+    "item_vectors": "FILE",
+    "items_keep": "WHICH",
     "test": "FILE",
     "titles": "FILE",
     "decimal": "MARK",
@@ -82,7 +90,7 @@ def _flag(name: str) -> Parameter:
     field = DataSettings.model_fields[name]
     kind: Any = field.annotation
     help_text = " ".join((field.description or "").split())
-    metavar = "COLUMN" if name.endswith("_col") else _METAVARS.get(name)
+    metavar = {"col": "COLUMN", "cols": "COLUMNS"}.get(name.split("_")[-1], _METAVARS.get(name))
     if get_origin(kind) is Literal:
         # Spelled out in the help, since a column of choices would squeeze every other flag's text.
         help_text += f" One of: {', '.join(get_args(kind))}."
@@ -94,7 +102,7 @@ def _flag(name: str) -> Parameter:
         help=help_text if field.default is None else f"{help_text} By default {field.default}.",
         metavar=metavar,
         show_default=False,
-        rich_help_panel="Filtering and splitting" if name in _PREPARING else "Reading a file",
+        rich_help_panel=_PANELS.get(name, "Reading a file"),
     )
     annotation = Annotated[kind | None, option]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -5,6 +5,7 @@ wait aside and then follow their pair.
 """
 
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +29,9 @@ class Parts(NamedTuple):
     test: Rows
 
 
-def split_rows(name: str, rows: Rows, settings: DataSettings) -> Parts:
+def split_rows(name: str, rows: Rows, settings: DataSettings, catalogued: Sequence[str]) -> Parts:
     """Split by the settings. ``rows`` is left with the distinct pairs and the whole account."""
-    if settings.repeats and settings.split == "random":
+    if settings.repeats and settings.split in ("random", "items"):
         raise SettingsError(
             f"{option('repeats', True)} asks what a user has again later, which "
             f"{option('split', settings.split)} cannot test. Use {option('split', 'time')} or "
@@ -43,7 +44,7 @@ def split_rows(name: str, rows: Rows, settings: DataSettings) -> Parts:
             every_row, is_test = _split_by_time(rows, every_row, settings)
         else:
             every_row = _following(rows, every_row)
-            is_test = _mark_test_rows(rows, every_row, settings)
+            is_test = _mark_test_rows(rows, every_row, settings, catalogued)
     except DataError as error:
         raise DataError(f"{error}{rows.account()}") from None
     if settings.split != "none" and not is_test.any():
@@ -54,10 +55,14 @@ def split_rows(name: str, rows: Rows, settings: DataSettings) -> Parts:
     return _parts(train, test, has_clock)
 
 
-def with_given_test(name: str, rows: Rows, test: Rows, settings: DataSettings) -> Parts:
+def with_given_test(
+    name: str, rows: Rows, test: Rows, settings: DataSettings, catalogued: Sequence[str]
+) -> Parts:
     """Filter the training rows, and keep the test pairs that a model of them could predict."""
     has_times = rows.times is not None
-    train = _following(rows, _filter(name, rows, settings))
+    every_row = _filter(name, rows, settings)
+    rows.item_ids = list(dict.fromkeys([*rows.item_ids, *catalogued]))
+    train = _following(rows, every_row)
     test.keep_weighted()
     test.adopt_ids(rows.user_ids, rows.item_ids)
     test.merge_repeats()
@@ -125,10 +130,16 @@ def _following(pairs: Rows, every_row: Rows) -> Rows:
     return every_row[np.isin(every_row.keys(), pairs.keys())]
 
 
-def _mark_test_rows(pairs: Rows, rows: Rows, settings: DataSettings) -> Mask:
+def _mark_test_rows(
+    pairs: Rows, rows: Rows, settings: DataSettings, catalogued: Sequence[str]
+) -> Mask:
     seed = settings.split_seed
     if settings.split == "none":
         return np.zeros(len(rows), dtype=bool)
+    if settings.split == "items":
+        hidden = splits.hidden_items(pairs, set(catalogued), settings.test_share, seed)
+        pairs.notes.append(f"Hid {counted(len(hidden), 'item')} from training.")
+        return np.isin(rows.pairs[1], hidden)
     if settings.split == "leave-last-out":
         if settings.repeats:
             return splits.last_event(rows, seed)

@@ -29,13 +29,15 @@ class LoadedData:
     """The settings in effect. Loading the source with them gives the same result."""
     rows: tuple[Interactions, Interactions] | None = None
     """The training and test rows, where they hold more than the graph's edges."""
+    catalogue: dict[str, list[list[str]]] = field(default_factory=dict)
+    """By column of the catalogue, each item's values as text. Vectors are left out."""
 
     @cached_property
     def train(self) -> Interactions:
         """The training rows. With order, weights or repeats, a pair may come several times.
 
-        In ordered data, the users and items that training knows of have the lowest numbers,
-        unless the source is a graph or a matrix, whose nodes keep their own.
+        In ordered data, the users and items with a training row or a catalogue row have the lowest
+        numbers, unless the source is a graph or a matrix, whose nodes keep their own.
         """
         return self.rows[0] if self.rows else Interactions.of(self.data)
 

@@ -9,18 +9,21 @@ from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.datasets import memory
 from tvdiff_pyg.datasets.benchmarks import DATASETS
+from tvdiff_pyg.datasets.catalogue import Catalogue, GraphCatalogue, read_catalogue
 from tvdiff_pyg.datasets.demo import Demo
 from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.sources import read_files
-from tvdiff_pyg.datasets.files.table import Table
+from tvdiff_pyg.datasets.files.table import Table, listed
 from tvdiff_pyg.datasets.files.typed import arrow_table
 from tvdiff_pyg.datasets.graph import LoadedData
 from tvdiff_pyg.datasets.prepare import column_warnings, prepare
 from tvdiff_pyg.datasets.rows import Rows
-from tvdiff_pyg.datasets.sequences import read_sequences
+from tvdiff_pyg.datasets.sequences import read_attributes, read_sequences
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.settings.benchmarks import BENCHMARKS, DEMO
+from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
 
 _TEXT = {"layout", "sep", "header", "skip_rows", "sheet"}
 _ALSO_FOR_TITLES = {"encoding", "quotes", "escape"}
@@ -29,7 +32,6 @@ _COLUMNS = {
     *("time_format", "decimal", "item_sep"),
 }
 _SPLIT = {"split", "test_share", "test_from", "fold", "test"}
-_FOR_BUILT_IN = {"split_seed", "ordered"}
 
 
 def load_data(
@@ -61,27 +63,62 @@ def load_data(
     if seeks_times and rows.times is not None:
         by_time = is_open and test is None
         settings = settings.model_copy(update={"split": "time"}) if by_time else reading
-    return prepare(name, rows, test, settings)
+    own = None
+    if isinstance(source, HeteroData) and settings.attributes:
+        settings.refuse(["items"], f"With {option('attributes', True)}, the graph is the catalogue")
+        own = GraphCatalogue(source, rows.item_ids)
+    else:
+        settings.refuse(["attributes"], f"There are no attributes in {name}")
+    return prepare(name, rows, test, settings, _catalogue(settings, rows, own))
 
 
 def _load_built_in(name: str, settings: DataSettings) -> LoadedData:
-    fixed = DataSettings.model_fields.keys() - _FOR_BUILT_IN
-    reason = f"{name} comes prepared, with its own test pairs"
     if name != DEMO and BENCHMARKS[name].sequences:
-        settings.refuse(fixed - {"split"} if settings.split == "leave-last-out" else fixed, reason)
-        settings = settings.model_copy(update={"split": "leave-last-out"})
-        return prepare(name, read_sequences(name), None, settings)
-    settings.refuse({*fixed, "ordered"} if name == DEMO else fixed, reason)
+        return _load_sequences(name, settings)
+    _refuse_all_but(set() if name == DEMO else {"ordered"}, name, settings)
     if name == DEMO:
-        return LoadedData(Demo()[0], settings=settings)
-    dataset = DATASETS[name]()
-    unseen = dataset.dropped_test_pairs
-    dropped = {"test: unseen user or item": unseen} if unseen else {}
-    if not settings.ordered:
-        return LoadedData(dataset[0], dropped=dropped, settings=settings)
-    rows, test = memory.graph_interactions(dataset.in_file_order(), settings)
+        graph, dropped = Demo()[0], {}
+    else:
+        dataset = DATASETS[name]()
+        graph = dataset.in_file_order() if settings.ordered else dataset[0]
+        unseen = dataset.dropped_test_pairs
+        dropped = {"test: unseen user or item": unseen} if unseen else {}
+    if not (settings.ordered or settings.items):
+        return LoadedData(graph, dropped=dropped, settings=settings)
+    rows, test = memory.graph_interactions(graph, settings)
     rows.dropped.update(dropped)
-    return prepare(name, rows, test, settings)
+    return prepare(name, rows, test, settings, _catalogue(settings, rows))
+
+
+def _load_sequences(name: str, settings: DataSettings) -> LoadedData:
+    splitting = {"items": {"split", "test_share"}, "leave-last-out": {"split"}}
+    _refuse_all_but({"ordered", "attributes", *splitting.get(settings.split, ())}, name, settings)
+    in_order = {"ordered": True} if settings.split == "items" else {"split": "leave-last-out"}
+    settings = settings.model_copy(update=in_order)
+    rows, own = read_sequences(name), read_attributes(name) if settings.attributes else None
+    return prepare(name, rows, None, settings, _catalogue(settings, rows, own))
+
+
+def _refuse_all_but(allowed: set[str], name: str, settings: DataSettings) -> None:
+    fixed = DataSettings.model_fields.keys() - {*allowed, *CATALOGUE_SETTINGS, "split_seed"}
+    for_the_catalogue = {*_ALSO_FOR_TITLES, "decimal"} if settings.items else set()
+    settings.refuse(fixed - for_the_catalogue, f"{name} comes prepared, with its own test pairs")
+
+
+def _catalogue(
+    settings: DataSettings, rows: Rows, own: Catalogue | None = None
+) -> Catalogue | None:
+    """The catalogue file, together with the source's ``own`` features."""
+    if not settings.items:
+        return own
+    catalogue = read_catalogue(Path(settings.items).expanduser(), settings)
+    if rows.item_ids and set(catalogue.ids).isdisjoint(rows.item_ids):
+        raise DataError(
+            f"{settings.items} shares no id with the pairs: it has {listed(catalogue.ids, 3)}, and "
+            f"they have {listed(rows.item_ids, 3)}. Check {option('items_id_col')}, and how the "
+            "ids are spelled."
+        )
+    return own.joined(catalogue) if own else catalogue
 
 
 def _read_files(paths: list[Path], settings: DataSettings) -> tuple[str, Rows, Rows | None]:
@@ -93,8 +130,9 @@ def _read_files(paths: list[Path], settings: DataSettings) -> tuple[str, Rows, R
 
 def _read_object(source: Any, settings: DataSettings) -> tuple[str, Rows, Rows | None]:
     # Options that describe a file are welcome as long as there is one for them to describe.
-    for_files = set() if settings.test else _TEXT if settings.titles else _TEXT | _ALSO_FOR_TITLES
-    for_tables = set() if settings.test else _COLUMNS
+    has_side_file = settings.titles or settings.items
+    for_files = set() if settings.test else _TEXT if has_side_file else _TEXT | _ALSO_FOR_TITLES
+    for_tables = set() if settings.test else _COLUMNS - {"decimal"} if settings.items else _COLUMNS
     for_tables = for_tables if settings.titles else {*for_tables, "title_col"}
     not_for_frames = for_files - {"layout"} if settings.layout == "wide" else for_files
     source, test = memory.collected(source), None

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
+from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.cutting import Parts, split_rows, with_given_test
 from tvdiff_pyg.datasets.files.table import counted, listed, quoted
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.datasets.graph import RATED_BY, RATES, LoadedData, build_graph
 from tvdiff_pyg.datasets.rows import Integers, Rows
 from tvdiff_pyg.errors import DataError
-from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.interactions import Interactions, ItemFeatures
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
@@ -40,32 +41,61 @@ def column_warnings(rows: Rows) -> list[str]:
     return warnings
 
 
-def prepare(name: str, rows: Rows, test: Rows | None, settings: DataSettings) -> LoadedData:
+def prepare(
+    name: str,
+    rows: Rows,
+    test: Rows | None,
+    settings: DataSettings,
+    catalogue: Catalogue | None = None,
+) -> LoadedData:
     """Build the graph. Separate ``test`` rows have no say in its ids or its training pairs."""
+    catalogued = catalogue.ids if catalogue else []
     if test is None:
-        parts = split_rows(name, rows, settings)
+        parts = split_rows(name, rows, settings, catalogued)
     else:
-        parts = with_given_test(name, rows, test, settings)
-    if settings.is_ordered and not rows.numbered:
-        _number_the_past_first(parts)
-    graph = _graph(parts, _titles(rows, parts.train.item_ids, settings), settings)
-    train_and_test = None
+        parts = with_given_test(name, rows, test, settings, catalogued)
+    if catalogue or settings.is_ordered:
+        _number(parts, catalogued, settings.is_ordered)
+    item_ids = parts.train.item_ids
+    if catalogue:
+        rows.titles = rows.titles or catalogue.titles
+        rows.notes += catalogue.notes
+        if absent := len(item_ids) - len(set(catalogued).intersection(item_ids)):
+            rows.notes.append(f"The catalogue has no row for {counted(absent, 'item')}.")
+    graph = _graph(parts, _titles(rows, item_ids, settings), settings)
+
+    features, values = None, {}
+    if catalogue:
+        description = catalogue.describe(item_ids)
+        description.add_to(graph)
+        features, values = description.features, description.values
+        if not features.described.any():
+            rows.notes.append(
+                "Warning: no two items share a feature, so the catalogue cannot help."
+            )
+    every_row = None
     if settings.keeps_every_row:
-        train_and_test = (_interactions(parts.train, settings), _interactions(parts.test, settings))
-    return LoadedData(
-        graph, test is None, dict(+rows.dropped), rows.notes, settings, train_and_test
-    )
+        train, later = (_interactions(part, features, settings) for part in parts)
+        every_row = (train, later)
+    dropped = dict(+rows.dropped)
+    return LoadedData(graph, test is None, dropped, rows.notes, settings, every_row, values)
 
 
-def _number_the_past_first(parts: Parts) -> None:
-    """Then no number that training sees depends on a test row."""
+def _number(parts: Parts, catalogued: list[str], is_ordered: bool) -> None:
+    """Add the catalogue's items. In ordered data, no number in training depends on a test row."""
     train = parts.train
-    numberings = []
-    for nodes, ids in zip(train.pairs, (train.user_ids, train.item_ids), strict=True):
-        is_late = np.bincount(nodes, minlength=len(ids)) == 0
-        numberings.append([ids[number] for number in is_late.argsort(kind="stable")])
+    users, items = train.user_ids, train.item_ids
+    if not train.numbered:
+        items = sorted({*items, *catalogued}, key=train.item_order)
+        if is_ordered:
+            early_users = {users[user] for user in np.unique(train.pairs[0])}
+            early_items = {*catalogued, *(train.item_ids[i] for i in np.unique(train.pairs[1]))}
+            users = sorted(users, key=lambda id_: id_ not in early_users)
+            items.sort(key=lambda id_: id_ not in early_items)
+    else:
+        items = list(dict.fromkeys(items + catalogued))
     for part in parts:
-        part.adopt_ids(*numberings)
+        part.adopt_ids(users, items)
 
 
 def _graph(parts: Parts, titles: list[str] | None, settings: DataSettings) -> HeteroData:
@@ -84,7 +114,9 @@ def _graph(parts: Parts, titles: list[str] | None, settings: DataSettings) -> He
     return graph
 
 
-def _interactions(rows: Rows, settings: DataSettings) -> Interactions:
+def _interactions(
+    rows: Rows, features: ItemFeatures | None, settings: DataSettings
+) -> Interactions:
     return Interactions(
         _tensor(rows.pairs),
         (len(rows.user_ids), len(rows.item_ids)),
@@ -92,6 +124,7 @@ def _interactions(rows: Rows, settings: DataSettings) -> Interactions:
         _floats(rows.weights),
         ordered=settings.is_ordered,
         repeats=settings.repeats,
+        features=features,
     )
 
 

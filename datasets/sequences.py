@@ -1,6 +1,7 @@
 """The next-item benchmarks, in which each user's items are in order and the last is the test."""
 
 import hashlib
+import json
 from pathlib import Path
 from typing import ClassVar
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from tvdiff_pyg.datasets.base import SingleGraphDataset, Transform
 from tvdiff_pyg.datasets.benchmarks import read_pairs
+from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.download import cache_folder, fetch
 from tvdiff_pyg.datasets.prepare import prepare
 from tvdiff_pyg.datasets.rows import Rows
@@ -28,6 +30,15 @@ def read_sequences(name: str, root: str | Path | None = None) -> Rows:
     )
     user_ids, item_ids = ([str(id_) for id_ in ids] for ids, _ in (users, items))
     return Rows(user_ids, item_ids, np.stack([users[1], items[1]]), item_order=_hashed)
+
+
+def read_attributes(name: str) -> Catalogue:
+    """Each item's brand and categories, as numbers in one list."""
+    benchmark = BENCHMARKS[name]
+    path = fetch(benchmark, "attributes.json", benchmark.attributes_checksum, cache_folder() / name)
+    attributes = json.loads(path.read_bytes())
+    lists = [list(dict.fromkeys(map(str, numbers))) for numbers in attributes.values()]
+    return Catalogue(list(attributes), {"attributes": "list"}, {"attributes": lists})
 
 
 def _hashed(id_: str) -> bytes:

@@ -1,5 +1,6 @@
 """Choosing the test rows."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,17 @@ def random_split(users: Integers, share: float, seed: int) -> Mask:
     wanted = np.floor(np.bincount(users) * share + 0.5).astype(np.int64)
     keys = users.astype(np.uint64) << np.uint64(32) | _lots(len(users), seed)
     return _last_of_each_user(users, np.argsort(keys, kind="stable"), wanted)
+
+
+def hidden_items(pairs: Rows, described: Collection[str], share: float, seed: int) -> Integers:
+    """A share of the items that have both a pair and a row in the catalogue."""
+    items = np.array(
+        [item for item in np.unique(pairs.pairs[1]) if pairs.item_ids[item] in described]
+    )
+    if len(items) < 2:
+        raise DataError(f"{option('split', 'items')} needs two catalogue items that have a pair.")
+    count = np.clip(np.floor(share * len(items) + 0.5), 1, len(items) - 1)
+    return items[_lots(len(items), seed).argsort(kind="stable")[: int(count)]]
 
 
 def leave_last_out(users: Integers, times: NDArray[np.float64], seed: int) -> Mask:

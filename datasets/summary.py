@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import torch
+
 from tvdiff_pyg.datasets.graph import RATES, LoadedData
 
 _EXAMPLES = 5
@@ -11,7 +13,7 @@ def summarize(loaded: LoadedData) -> dict[str, Any]:
     """Plain values, in which the rows are the interactions plus all that was dropped."""
     users, items, edges = loaded.data["user"], loaded.data["item"], loaded.data[RATES]
     train, test = edges.edge_index.size(1), edges.edge_label_index.size(1)
-    return {
+    summary = {
         "rows": train + test + sum(loaded.dropped.values()),
         "users": users.num_nodes,
         "items": items.num_nodes,
@@ -23,3 +25,12 @@ def summarize(loaded: LoadedData) -> dict[str, Any]:
         "first_users": users.ids[:_EXAMPLES],
         "first_items": items.ids[:_EXAMPLES],
     }
+    if features := loaded.train.features:
+        had = torch.cat([edges.edge_index[1], edges.edge_label_index[1]]).unique()
+        summary |= {
+            "items_with_features": int(features.described.sum()),
+            "new_items": items.num_nodes - len(had),
+            "tokens": features.tokens.shape[1],
+            "vector_width": features.vectors.size(1),
+        }
+    return summary

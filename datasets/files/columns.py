@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tvdiff_pyg.datasets.files.advice import list_layouts
 from tvdiff_pyg.datasets.files.table import Table, clean, counted, listed, quoted
@@ -96,6 +96,7 @@ TITLE = Role(
     position=1,
 )
 TITLED_ITEM = Role("item ids", "titles_id_col", (*ITEM.names[:2], "id", ITEM.names[2]), position=0)
+CATALOGUE_ITEM = replace(TITLED_ITEM, setting="items_id_col")
 LABEL = Role("labels", "rating_col", ("label",), position=2)
 
 WIDEST_WITHOUT_HEADER = 4
@@ -130,7 +131,7 @@ def candidates(table: Table, role: Role, given: str | None) -> list[int]:
         if table.has_header:
             return found
         is_usual = role.position < len(table.columns) <= WIDEST_WITHOUT_HEADER
-        return [role.position] if is_usual or role in (TITLE, TITLED_ITEM) else []
+        return [role.position] if is_usual or role in (TITLE, TITLED_ITEM, CATALOGUE_ITEM) else []
     if found:
         return found
     if given.isdecimal() and 1 <= int(given) <= len(table.columns):
@@ -164,7 +165,7 @@ def choose(table: Table, wanted: Keys) -> dict[Role, int]:
                 f"Say which with {role.flag}."
             )
         name = table.columns[found[0]] if table.has_header else ""
-        if role in (USER, ITEM, TITLED_ITEM) and name in table.unfit_for_ids:
+        if role in (USER, ITEM, TITLED_ITEM, CATALOGUE_ITEM) and name in table.unfit_for_ids:
             raise DataError(f"Column {quoted(name)} of {table.name} {table.unfit_for_ids[name]}.")
         other = roles.setdefault(found[0], role)
         if other is not role and role is not TITLE and {role, other} not in _MAY_SHARE:

@@ -95,7 +95,7 @@ def find_dialect(
         first = next((at for at, row in rows.items() if _starts_table(row, width)), first)
     # Under a heading of another width, words with spaces between them are likelier one field.
     is_prose = sep == " " and first != min(rows) and not all(map(str.isdecimal, rows[first][:2]))
-    if width < 2 or (is_prose and not settings.sep):
+    if width < len(keys) or (is_prose and not settings.sep):
         top = sep.join(rows[min(rows)])
         split = f" when split at {sep!r}" if settings.sep else ""
         name_sep = "" if settings.sep else f"Name its separator with {option('sep')}. "
@@ -145,7 +145,7 @@ def _names_the_keys(row: list[str], keys: Keys) -> bool:
     if len(row) > limits.COLUMNS:
         return False
     found = [matches(row, role, given) for role, given in keys.items()]
-    return all(found) and found[0] != found[1]
+    return all(found) and found[0] not in found[1:]
 
 
 def _heads_the_rest(rows: Rows, start: int, keys: Keys) -> bool:

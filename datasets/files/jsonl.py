@@ -9,6 +9,7 @@ from tvdiff_pyg.errors import DataError
 
 # Numbers stay text, so that an id keeps every digit.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def jsonl_table(name: str, sample: list[str], lines: Iterator[str], first_number: int) -> Table:
@@ -20,12 +21,12 @@ def jsonl_table(name: str, sample: list[str], lines: Iterator[str], first_number
                 yield number, _record(name, number, line)
 
     def as_text(value: Any, number: int, key: str) -> str:
-        if isinstance(value, list | dict):
+        if isinstance(value, list | dict) and not table.allows_lists:
             raise DataError(
                 f"In line {number:,} of {name}, {quoted(key)} holds a list or an object. "
                 "Write one line for each interaction, with plain values."
             )
-        return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+        return "" if value is None else value if isinstance(value, str) else _ENCODER.encode(value)
 
     def read(positions: list[int]) -> Iterator[Block]:
         for block in in_blocks(records(lines)):
@@ -36,7 +37,8 @@ def jsonl_table(name: str, sample: list[str], lines: Iterator[str], first_number
             yield Block([number for number, _ in block], columns)
 
     keys = list({key: None for _, record in records(sample) for key in record})
-    return Table(name, keys, has_header=True, read=read)
+    table = Table(name, keys, has_header=True, read=read)
+    return table
 
 
 def _record(name: str, number: int, line: str) -> dict[str, Any]:

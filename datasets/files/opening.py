@@ -3,12 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from typing import TypeVar
 
 from tvdiff_pyg.datasets.files import limits
+from tvdiff_pyg.datasets.files.advice import LayoutError, QuoteError
 from tvdiff_pyg.datasets.files.columns import Keys
 from tvdiff_pyg.datasets.files.delimited import DelimitedText
 from tvdiff_pyg.datasets.files.dialect import find_dialect
@@ -21,6 +23,8 @@ from tvdiff_pyg.datasets.files.workbook import open_sheet
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
+
+_T = TypeVar("_T")
 
 _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 2**20
@@ -85,6 +89,22 @@ def open_table(
             settings.refuse(["sheet"], f"{path} is not a workbook")
             lines = Lines(path, file, settings.encoding, progress)
             yield _text_table(str(path), lines, settings, keys, expect_adjacency)
+
+
+def read_side_file(read: Callable[[DataSettings], _T], settings: DataSettings, advice: str) -> _T:
+    """Read a table of items. Of the options for the main file, only the encoding always applies."""
+    usual = DataSettings(encoding=settings.encoding)
+    try:
+        try:
+            return read(usual)
+        except QuoteError:
+            # Not at first, since a log with no quoting often goes with a quoted catalogue.
+            quoting = {"quotes": settings.quotes, "escape": settings.escape}
+            return read(usual.model_copy(update=quoting))
+    except QuoteError:
+        raise
+    except LayoutError as error:
+        raise DataError(f"{error.cause} {advice}") from None
 
 
 def _text_table(

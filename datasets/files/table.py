@@ -42,6 +42,8 @@ class Table:
     """Stands before a basket's row number in its id, to keep several files' baskets apart."""
     unfit_for_ids: dict[str, str] = field(default_factory=dict)
     """Columns that cannot give exact ids, each with the reason."""
+    allows_lists: bool = False
+    """Whether a typed cell may hold a list, which is then read as JSON."""
     dropped: Counter[str] = field(default_factory=Counter)
     """Rows that ``read`` left out, by reason."""
     notes: list[str] = field(default_factory=list)

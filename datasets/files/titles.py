@@ -3,9 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from tvdiff_pyg.datasets.files.advice import LayoutError, QuoteError
 from tvdiff_pyg.datasets.files.columns import TITLE, TITLED_ITEM, Keys, choose
-from tvdiff_pyg.datasets.files.opening import open_table
+from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
 from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.table import clean
 from tvdiff_pyg.errors import DataError
@@ -14,23 +13,13 @@ from tvdiff_pyg.settings import DataSettings
 
 
 def read_titles(path: Path, settings: DataSettings) -> dict[str, str]:
-    """Titles by item id. Of the options for the main file, only the encoding always applies."""
+    """Titles by item id."""
     keys = {TITLED_ITEM: settings.titles_id_col, TITLE: settings.title_col}
-    usual = DataSettings(encoding=settings.encoding)
-    try:
-        try:
-            return _read(path, usual, keys)
-        except QuoteError:
-            # Not at first, since a log with no quoting often goes with a quoted catalogue.
-            quoting = {"quotes": settings.quotes, "escape": settings.escape}
-            return _read(path, usual.model_copy(update=quoting), keys)
-    except QuoteError:
-        raise
-    except LayoutError as error:
-        raise DataError(
-            f"{error.cause} Save the titles as a table under a header, and name its columns with "
-            f"{option('titles_id_col')} and {option('title_col')}."
-        ) from None
+    advice = (
+        "Save the titles as a table under a header, and name its columns with "
+        f"{option('titles_id_col')} and {option('title_col')}."
+    )
+    return read_side_file(lambda reading: _read(path, reading, keys), settings, advice)
 
 
 def _read(path: Path, settings: DataSettings, keys: Keys) -> dict[str, str]:

@@ -87,6 +87,8 @@ def _table(
     kinds = [database.sqltype(column[1]).id for column in schema]
 
     def as_text(position: int) -> str:
+        if kinds[position] in _NESTED and table.allows_lists:
+            return f"coalesce(to_json(#{position + 1})::VARCHAR, '')"
         if kinds[position] in _NESTED:
             raise DataError(
                 f"Column {quoted(columns[position])} of {name} holds lists or records. Write one "
@@ -103,4 +105,5 @@ def _table(
             first += len(rows)
             progress.report(name, first - 1)
 
-    return Table(name, columns, has_header=True, read=read)
+    table = Table(name, columns, has_header=True, read=read)
+    return table

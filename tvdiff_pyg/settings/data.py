@@ -14,7 +14,12 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.settings.base import Settings
 
 Layout = Literal["auto", "table", "adjacency", "baskets", "wide", "jsonl", "parquet"]
-Split = Literal["random", "time", "leave-last-out", "none"]
+Split = Literal["random", "time", "leave-last-out", "items", "none"]
+
+CATALOGUE_SETTINGS = (
+    *("items", "items_id_col", "text_cols", "category_cols", "list_cols", "list_sep"),
+    *("number_cols", "vector_col", "item_vectors", "items_keep"),
+)
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "backslash": "\\"}
 _NOT_IN_LAYOUT = {
@@ -50,6 +55,30 @@ class DataSettings(Settings):
     titles_id_col: str | None = None
     """The column of item ids in the titles file."""
 
+    items: str | None = None
+    """The catalogue: a file of item ids and their features. It may hold items that nobody has had.
+    Unless some of its columns are named, all are used."""
+    items_id_col: str | None = None
+    """The catalogue's column of item ids."""
+    text_cols: str | None = None
+    """Its columns of free text, with commas between their names."""
+    category_cols: str | None = None
+    """Its columns that hold one category each."""
+    list_cols: str | None = None
+    """Its columns that hold several categories each, as in a|b."""
+    list_sep: str = Field(default="|", min_length=1, max_length=4)
+    """What separates those categories."""
+    number_cols: str | None = None
+    """Its columns of numbers."""
+    vector_col: str | None = None
+    """Its column of vectors, such as sentence embeddings."""
+    item_vectors: str | None = None
+    """A .npy array with a vector for each of the catalogue's rows."""
+    items_keep: Literal["first"] | None = None
+    """Give first to take the first value where an id has several, which is otherwise an error."""
+    attributes: bool = False
+    """Use the item features that come with a next-item benchmark, or with a graph."""
+
     layout: Layout = "auto"
     """The kind of file. A line is a user and its items (adjacency), only items (baskets), or a
     user and a cell for each item (wide)."""
@@ -84,9 +113,10 @@ class DataSettings(Settings):
     """Keep only items with at least this many users."""
 
     split: Split = "random"
-    """Test on a random share of each user's items, the latest pairs, each user's last, or none."""
+    """Test on a random share of each user's items, the latest pairs, each user's last, all pairs
+    of some items, or none."""
     test_share: float = Field(default=0.2, gt=0, lt=1)
-    """The share of pairs that the random and time splits hold out."""
+    """The share of the pairs, or of the items, that is held out."""
     test_from: str | None = None
     """Test on every row from this time on, such as 2024-11-01. It implies the time split."""
     fold: int | None = Field(default=None, ge=1)
@@ -165,7 +195,7 @@ class DataSettings(Settings):
         except (LookupError, ValueError, OSError):
             raise ValueError("use a name such as UTC or Europe/Paris") from None
 
-    @field_validator("test", "titles", mode="before")
+    @field_validator("test", "titles", "items", "item_vectors", mode="before")
     @classmethod
     def _path_as_text(cls, path: Any) -> Any:
         return fspath(path) if isinstance(path, PathLike) else path
@@ -179,6 +209,8 @@ class DataSettings(Settings):
         "event_col",
         "title_col",
         "titles_id_col",
+        "items_id_col",
+        "vector_col",
         "sheet",
         mode="before",
     )
@@ -186,7 +218,14 @@ class DataSettings(Settings):
     def _number_as_text(cls, column: Any) -> Any:
         return str(column) if type(column) is int else column
 
-    @field_validator("sep", "item_sep", "escape", mode="before")
+    @field_validator("text_cols", "category_cols", "list_cols", "number_cols", mode="before")
+    @classmethod
+    def _columns_as_text(cls, columns: Any) -> Any:
+        if isinstance(columns, list | tuple):
+            return ",".join(map(str, columns)) or None
+        return str(columns) if type(columns) is int else columns
+
+    @field_validator("sep", "item_sep", "list_sep", "escape", mode="before")
     @classmethod
     def _named_character(cls, name: Any) -> Any:
         return _CHARACTER_NAMES.get(name, name) if isinstance(name, str) else name
@@ -227,9 +266,16 @@ class DataSettings(Settings):
         if self.test and {"split", "test_share"} & {*changed}:
             both = f"{option('split')} and {option('test_share')}"
             raise ValueError(f"A test file replaces the split: leave out {both}")
-        if "test_share" in changed and self.split not in ("random", "time"):
+        if "test_share" in changed and self.split not in ("random", "time", "items"):
             split = option("split", self.split)
             raise ValueError(f"{option('test_share')} does not apply to {split}")
+        if not self.items and (unused := [name for name in CATALOGUE_SETTINGS if name in changed]):
+            raise ValueError(f"{option(unused[0])} needs a catalogue: give {option('items')}")
+        if self.split == "items" and not (self.items or self.attributes):
+            raise ValueError(
+                f"{option('split', 'items')} tests on items that only their features describe: "
+                f"give {option('items')}"
+            )
         if self.titles_id_col and not self.titles:
             raise ValueError(f"{option('titles_id_col')} needs a titles file")
         if self.escape and (self.escape in (self.sep or ",;|\t ")):

@@ -1,0 +1,187 @@
+"""A catalogue from a file, through the one table reader."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tvdiff_pyg.datasets.catalogue import cells
+from tvdiff_pyg.datasets.catalogue.cells import Kind
+from tvdiff_pyg.datasets.catalogue.features import Catalogue
+from tvdiff_pyg.datasets.files.columns import (
+    CATALOGUE_ITEM,
+    ITEM,
+    TITLE,
+    Keys,
+    Role,
+    choose,
+    label,
+    matches,
+)
+from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
+from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
+from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.table import Table, counted, quoted
+from tvdiff_pyg.datasets.files.values import Floats
+from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.options import option
+from tvdiff_pyg.settings import DataSettings
+
+_SETTINGS: dict[Kind, str] = {
+    "text": "text_cols",
+    "category": "category_cols",
+    "list": "list_cols",
+    "number": "number_cols",
+    "vector": "vector_col",
+}
+_HEADING = replace(CATALOGUE_ITEM, names=("|".join([*ITEM.names[:2], "id"]), ITEM.names[2]))
+"""A first row with one of the former names in it is the header."""
+
+
+@dataclass
+class _Items:
+    """One row of cells for each id, in the order of the file."""
+
+    ids: list[str]
+    cells: list[list[str]] = field(default_factory=list)
+    row_numbers: list[int] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+    """Where each stands among the file's rows of data."""
+    rows_read: int = 0
+
+
+def read_catalogue(path: Path, settings: DataSettings) -> Catalogue:
+    """Read the columns that the settings name, or with none named, all of them."""
+    advice = (
+        "Save the catalogue as a table under a header, and name its column of ids with "
+        f"{option('items_id_col')}."
+    )
+    return read_side_file(partial(_read, path, settings), settings, advice)
+
+
+def _read(path: Path, settings: DataSettings, reading: DataSettings) -> Catalogue:
+    keys: Keys = {_HEADING: settings.items_id_col}
+    if not settings.item_vectors:  # with them, a column of ids is enough
+        keys[TITLE] = None
+    with open_table(path, reading, keys, Progress()) as table:
+        if table.layout != "table":
+            raise DataError(f"{path} is not a table of item ids and their features.")
+        table.allows_lists = True
+        id_at = _id_column(table, settings)
+        kinds = _feature_columns(table, id_at, settings)
+        items = _read_items(table, id_at, list(kinds), settings)
+
+    catalogue = Catalogue(items.ids)
+    sources = [f"ids from {label(table, id_at)}"]
+    for at, (position, given) in enumerate(kinds.items()):
+        name, texts = table.columns[position], [row[at] for row in items.cells]
+        kind = catalogue.kinds[name] = given or cells.guess_kind(name, texts, settings.list_sep)
+        where = f"{label(table, position)} of {path}"
+        if kind == "number":
+            numbers = cells.read_numbers(
+                texts, items.row_numbers, where, settings.decimal, table.sep
+            )
+            catalogue.add_numbers(numbers)
+        if kind == "vector":
+            catalogue.add_vectors(cells.read_vectors(texts, items.row_numbers, where))
+        elif kind == "list":
+            catalogue.values[name] = [cells.split_list(text, settings.list_sep) for text in texts]
+        else:
+            catalogue.values[name] = [[text] if text else [] for text in texts]
+        sources.append(f"{'text' if kind == 'text' else f'a {kind}'} from {label(table, position)}")
+    if settings.item_vectors:
+        vectors = _read_array(Path(settings.item_vectors).expanduser(), path, items.rows_read)
+        catalogue.add_vectors(vectors[items.places])
+        sources.append(f"a vector from {settings.item_vectors}")
+
+    catalogue.notes.append(
+        f"Read {counted(len(items.ids), 'item')} in {path}: {', '.join(sources)}."
+    )
+    dropped = (f"Dropped {counted(rows, 'row')}: {why}." for why, rows in (+table.dropped).items())
+    catalogue.notes += [f"Catalogue: {note}" for note in (*table.notes, *dropped)]
+    return catalogue
+
+
+def _id_column(table: Table, settings: DataSettings) -> int:
+    name = settings.items_id_col
+    if name is None and table.has_header and settings.item_col:
+        name = settings.item_col if matches(table.columns, ITEM, settings.item_col) else None
+    return choose(table, {CATALOGUE_ITEM: name})[CATALOGUE_ITEM]
+
+
+def _feature_columns(table: Table, id_at: int, settings: DataSettings) -> dict[int, Kind | None]:
+    """The positions to read, each with its kind if the settings give one."""
+    kinds: dict[int, Kind | None] = {}
+    for kind, setting in _SETTINGS.items():
+        role = Role(f"{kind} features", setting, (), position=0)
+        for name in _names(getattr(settings, setting), table):
+            position = choose(table, {role: name})[role]
+            if (other := kinds.setdefault(position, kind)) not in (None, kind):
+                raise DataError(
+                    f"In {table.name}, {label(table, position)} is named by both "
+                    f"{option(_SETTINGS[other or kind])} and {role.flag}. Give it one kind."
+                )
+    if not kinds:  # a column with no name is the index that pandas writes
+        kinds = {at: None for at, name in enumerate(table.columns) if name and at != id_at}
+    names = [table.columns[at] for at in kinds]
+    if twice := next((name for at, name in enumerate(names) if name in names[:at]), None):
+        raise DataError(f"{table.name} has two columns called {quoted(twice)}. Rename one.")
+    if not kinds and not settings.item_vectors:
+        raise DataError(f"{table.name} has only ids, and nothing that describes the items.")
+    return kinds
+
+
+def _names(given: str | None, table: Table) -> list[str]:
+    """Names with commas between them, unless the commas are part of one name."""
+    if given in table.columns:
+        return [given]
+    return [name.strip() for name in (given or "").split(",") if name.strip()]
+
+
+def _read_items(table: Table, id_at: int, positions: list[int], settings: DataSettings) -> _Items:
+    ids = IdColumn()
+    ids.where = f"{label(table, id_at)} of {table.name}"
+    items = _Items(ids.ids)
+    for row_numbers, (id_texts, *columns) in table.read([id_at, *positions]):
+        for row_number, item, *row in zip(row_numbers, ids.encode(id_texts), *columns, strict=True):
+            items.rows_read += 1
+            if item == MISSING:
+                table.dropped["no id"] += 1
+            elif item == len(items.cells):
+                items.cells.append(list(map(cells.whole_text, row)))
+                items.row_numbers.append(row_number)
+                items.places.append(items.rows_read - 1)
+            elif row != (first := items.cells[item]):
+                for at, text in enumerate(map(cells.whole_text, row)):
+                    if settings.items_keep == "first":
+                        first[at] = first[at] or text
+                    elif text != first[at]:
+                        raise DataError(
+                            f"The id {quoted(ids.ids[item])} is repeated in {table.name}, and "
+                            f"{label(table, positions[at])} has {quoted(first[at])} in row "
+                            f"{items.row_numbers[item]:,} but {quoted(text)} in row "
+                            f"{row_number:,}. Mend it, or use {option('items_keep', 'first')}."
+                        )
+    if not items.ids:
+        raise DataError(f"{table.name} has no rows of items.")
+    return items
+
+
+def _read_array(path: Path, catalogue: Path, rows: int) -> Floats:
+    try:
+        with path.open("rb") as file:
+            vectors = np.lib.format.read_array(file, allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DataError(
+            f"Cannot read {path}: {cause}. Save an array of numbers with numpy.save."
+        ) from None
+    if vectors.ndim != 2 or len(vectors) != rows or vectors.dtype.kind not in "fiub":
+        raise DataError(
+            f"{path} must hold a row of numbers for each of the {counted(rows, 'row')} of "
+            f"{catalogue}, but it has the shape {vectors.shape} and the type {vectors.dtype}."
+        )
+    if len(bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
+        raise DataError(f"Row {bad[0] + 1:,} of {path} holds a number that is not finite.")
+    return vectors.astype(np.float64)
