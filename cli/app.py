@@ -23,6 +23,7 @@ from tvdiff_pyg.cli.recommend import recommend
 from tvdiff_pyg.cli.reproduce import reproduce
 from tvdiff_pyg.cli.resume import resume
 from tvdiff_pyg.cli.score import score
+from tvdiff_pyg.cli.serve import serve
 from tvdiff_pyg.cli.similar import similar
 from tvdiff_pyg.cli.train import train
 from tvdiff_pyg.cli.tune import tune
@@ -70,7 +71,7 @@ def _root(
 
 _PANELS: dict[str, tuple[Any, ...]] = {
     "Train": (train, resume, evaluate),
-    "Serve": (recommend, similar, score, audience, explain, export),
+    "Serve": (recommend, similar, score, audience, explain, export, serve),
     "Watch": (dashboard, plot),
     "Experiment": (compare, tune, reproduce),
     "Look up": (inspect, datasets, models),

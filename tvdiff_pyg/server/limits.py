@@ -1,0 +1,12 @@
+"""What the server refuses at once, so that no request can keep the others waiting for long."""
+
+BODY_BYTES = 2**20
+LIST_LENGTH = 1000
+"""The largest ``k``, and the most ``items`` in a request."""
+QUEUE = 256
+"""The most requests that wait to be scored, unless a flag says otherwise."""
+BLOCK = 64
+"""The most requests that are scored together."""
+DRAIN_SECONDS = 30
+IDLE_SECONDS = 75
+"""Longer than proxies usually keep a connection, so that none is closed as they reuse it."""
