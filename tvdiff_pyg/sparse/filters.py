@@ -4,10 +4,8 @@ A *signal* is a dense ``[items, rows]`` block, one history a column: sparse prod
 in that layout.
 """
 
-import importlib
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -83,9 +81,3 @@ def plateau_coefficients(order: int, flatness: float) -> list[float]:
     coefficients = 2 / (order + 1) * torch.cos(index.outer(angles)) @ heights
     coefficients[0] /= 2
     return coefficients.tolist()
-
-
-def __getattr__(name: str) -> Any:
-    if name == "truncated_svd":  # Its old home. The solver imports this module, so it is lazy.
-        return importlib.import_module("tvdiff_pyg.sparse.svd").truncated_svd
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

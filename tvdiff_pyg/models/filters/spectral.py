@@ -12,7 +12,8 @@ from tvdiff_pyg.models.base import Model
 from tvdiff_pyg.models.filters.settings import SpectralSettings
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.sparse import SparseMatrix
-from tvdiff_pyg.sparse.filters import low_pass, truncated_svd
+from tvdiff_pyg.sparse.filters import low_pass
+from tvdiff_pyg.sparse.svd import truncated_svd
 
 SpectralSettingsT = TypeVar("SpectralSettingsT", bound=SpectralSettings)
 

@@ -18,7 +18,7 @@ from tvdiff_pyg.models.tvdiff.settings import INFO, TVDiffSettings
 from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.nn import HelmholtzLoss
 from tvdiff_pyg.sparse import SparseMatrix
-from tvdiff_pyg.sparse.filters import truncated_svd
+from tvdiff_pyg.sparse.svd import truncated_svd
 from tvdiff_pyg.sparse.matrix import degree_power
 from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
 
