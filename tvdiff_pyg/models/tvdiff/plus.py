@@ -18,9 +18,9 @@ from tvdiff_pyg.models.tvdiff.settings import INFO, TVDiffSettings
 from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.nn import HelmholtzLoss
 from tvdiff_pyg.sparse import SparseMatrix
-from tvdiff_pyg.sparse.svd import truncated_svd
 from tvdiff_pyg.sparse.matrix import degree_power
 from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
+from tvdiff_pyg.sparse.svd import truncated_svd
 
 # What a setting of "auto" is chosen among. Until then, or with nothing held out, it is the first.
 _CANDIDATES: dict[str, tuple[float, ...]] = {
