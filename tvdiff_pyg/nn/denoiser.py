@@ -79,14 +79,21 @@ class AnisotropicDenoiser(nn.Module):
                 then has a row for each of these items.
             degree: The degrees of those users and items in the whole graph.
         """
+        messages = self.item_messages(edge_index, n_id, degree)
+        return messages.tanh() if self.conv is None else messages.tanh_()
+
+    def item_messages(
+        self, edge_index: Adj, n_id: tuple[Tensor, Tensor] | None = None, degree: Degree = None
+    ) -> Tensor:
+        """:meth:`item_branch` before its tanh, where other messages can be added."""
         table: Tensor = self.table_weight
         if self.conv is None:
-            return (table if n_id is None else table.index_select(0, n_id[1])).tanh()
+            return table if n_id is None else table.index_select(0, n_id[1])
         size = self.size
         if n_id is not None:
             table, size = table.index_select(0, n_id[0]), (n_id[0].size(0), n_id[1].size(0))
         messages: Tensor = self.conv((table, None), edge_index, size=size, **_given(degree=degree))
-        return messages.tanh_()
+        return messages
 
     def time_branch(self, t: Tensor) -> Tensor:
         """:math:`e_t`, of ``[steps, hidden]``."""

@@ -43,6 +43,8 @@ class HelmholtzLoss(nn.Module):
             does. This does form the rows x items block.
         energy_weight: The energy term's weight. At 0 it is not computed, and reported as 0.
         softmax_items: The size of the softmax's sample.
+        contrastive: Take each entry's softmax over itself and the sample, in place of estimating
+            the normaliser. That bounds the loss, which rows of a single entry need.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class HelmholtzLoss(nn.Module):
         normalize: bool = False,
         energy_weight: float = 1.0,
         softmax_items: int = 4096,
+        contrastive: bool = False,
     ) -> None:
         super().__init__()
         if entropy not in get_args(Entropy):
@@ -64,6 +67,7 @@ class HelmholtzLoss(nn.Module):
         self.normalize = normalize
         self.energy_weight = energy_weight
         self.softmax_items = softmax_items
+        self.contrastive = contrastive
 
     @property
     def needs_negatives(self) -> bool:
@@ -113,7 +117,8 @@ class HelmholtzLoss(nn.Module):
         if self.entropy == "none":
             entropy = torch.zeros_like(energy)
         elif self.entropy == "softmax":
-            entropy = (self._log_normalizer(users, items)[history.row] - seen).sum() / cells
+            margin = self._log_normalizer(users, items)[history.row] - seen
+            entropy = (softplus(margin) if self.contrastive else margin).sum() / cells
         elif self.entropy == "bpr":
             # A row that holds every item has no negative, and adds nothing.
             entropy = softplus(others[0] - others[1][parts[1].row]).sum() / shape[0]
@@ -128,4 +133,5 @@ class HelmholtzLoss(nn.Module):
         if self.softmax_items < len(items):
             drawn = torch.randperm(len(items), device=items.device)[: self.softmax_items]
             sample = items.index_select(0, drawn)
-        return (users @ sample.t()).logsumexp(1) + math.log(len(items) / len(sample))
+        unsampled = 0 if self.contrastive else math.log(len(items) / len(sample))
+        return (users @ sample.t()).logsumexp(1) + unsampled
