@@ -1,9 +1,11 @@
 """What is known of items apart from who had them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.sparse.matrix import SparseMatrix
@@ -40,6 +42,12 @@ class ItemFeatures:
     def described(self) -> Tensor:
         """A mask of the items that have any feature."""
         return (self.tokens.degree > 0) | self.vectors.any(1)
+
+    @cached_property
+    def views(self) -> list[SparseMatrix]:
+        """The tokens and the vectors, where there are any, as rows whose products are cosines."""
+        vectors = SparseMatrix.from_dense(functional.normalize(self.vectors, dim=1))
+        return [view for view in (self.tokens, vectors) if view.nnz]
 
     def first(self, count: int) -> "ItemFeatures":
         return ItemFeatures(self.tokens.select(torch.arange(count)), self.vectors[:count])

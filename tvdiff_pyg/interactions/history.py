@@ -6,6 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.sparse.layout import Layout
 from tvdiff_pyg.sparse.matrix import SparseMatrix
 
 
@@ -54,6 +55,11 @@ class History(SparseMatrix):
         places = kept.nonzero().squeeze(1)
         picked = SparseMatrix.from_entries(self.row[places], self.col[places], self.shape, places)
         return History(picked.layout, *(column[picked.value] for column in self._columns))
+
+    def first_items(self, count: int) -> "History":
+        """Only the first ``count`` columns."""
+        kept = self.keep(self.col < count)
+        return History(Layout(kept.layout.rowptr, kept.col, count), *kept._columns)
 
     def latest(self, count: int) -> "History":
         """Each row's latest items."""

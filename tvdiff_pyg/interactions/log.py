@@ -25,6 +25,7 @@ class Interactions:
         ordered: Whether each user's rows run from the first to the latest. Times need that.
         repeats: Whether an item that a user already has is worth recommending again.
         features: The items' features.
+        cold_start: Whether only the items that have no row are to be ranked.
     """
 
     edge_index: Tensor
@@ -34,6 +35,7 @@ class Interactions:
     ordered: bool = False
     repeats: bool = False
     features: ItemFeatures | None = None
+    cold_start: bool = False
 
     @classmethod
     def of(cls, data: "Interactions | HeteroData | SparseMatrix") -> "Interactions":
@@ -80,7 +82,19 @@ class Interactions:
             edge_weight=joined(self.edge_weight, later.edge_weight),
         )
 
+    def sorted(self) -> Self:
+        """By user and then item, unless their order means something."""
+        if self.ordered:
+            return self
+        return self[(self.user * self.shape[1] + self.item).argsort(stable=True)]
+
+    def resized(self, shape: tuple[int, int]) -> Self:
+        """Without the users and items beyond ``shape``, which must have no row."""
+        return replace(self, shape=shape, features=self.features and self.features.first(shape[1]))
+
     def to(self, device: torch.device | str) -> Self:
+        if torch.device(device) == self.device:
+            return self
         return replace(
             self,
             edge_index=self.edge_index.to(device),
@@ -102,10 +116,9 @@ class Interactions:
         return self.edge_index.device
 
     @property
-    def distinct_pairs(self) -> Tensor:
-        """An ``edge_index`` with each pair once. Rows with no order or weight are that already."""
-        plain = not self.ordered and not self.repeats and self.edge_weight is None
-        return self.edge_index if plain else self.history.edge_index
+    def is_plain(self) -> bool:
+        """Whether the rows are bare pairs, each of which comes once."""
+        return not self.ordered and not self.repeats and self.edge_weight is None
 
     @cached_property
     def now(self) -> float:
