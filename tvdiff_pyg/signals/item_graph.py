@@ -1,0 +1,44 @@
+"""Walks from a history to the items that share its users."""
+
+import torch
+from torch import Tensor
+
+from tvdiff_pyg.interactions import History, Interactions
+from tvdiff_pyg.signals.base import Signal
+from tvdiff_pyg.sparse.filters import item_product, to_signal
+from tvdiff_pyg.sparse.matrix import SparseMatrix, degree_power
+
+_DEGREE_POWER = 0.3
+# Taking this much of P² from P damps the smoothest part, which is little more than popularity.
+_SHARPENING = 0.7
+
+
+class ItemWalk:
+    """x D^−0.3 Pⁿ D^0.3, with P = R̄ᵀR̄ and D the items' degrees. P is never formed."""
+
+    def __init__(self, past: Interactions) -> None:
+        pairs = past.history.weighted
+        self._graph = pairs.normalized(0.5, 0.5)
+        self._before = degree_power(pairs.column_sums(), -_DEGREE_POWER)
+        self._after = degree_power(pairs.column_sums(), _DEGREE_POWER).unsqueeze(1)
+
+    def __call__(self, start: SparseMatrix, hops: int) -> list[Tensor]:
+        """The ``[rows, items]`` scores after each hop."""
+        reached = [to_signal(start.with_value(start.value * self._before[start.col]))]
+        for _ in range(hops):
+            reached.append(item_product(self._graph, reached[-1]))
+        return [scores.mul_(self._after).t() for scores in reached[1:]]
+
+
+class ItemGraph(Signal):
+    """One hop of the item graph, two hops, and their difference."""
+
+    name = "item_graph"
+    title = "Shares users with the history"
+
+    def __init__(self, past: Interactions) -> None:
+        self._walk = ItemWalk(past)
+
+    def catalogue_scores(self, history: History) -> list[Tensor]:
+        once, twice = self._walk(history.weighted, hops=2)
+        return [torch.sub(once, twice, alpha=_SHARPENING), once, twice]
