@@ -16,6 +16,12 @@ def report(folder: RunFolder, result: Result, as_json: bool) -> None:
     if result.test:
         out.print(_test_table(folder.manifest().config, result))
         out.print()
+    if (new := result.new_items).get("items"):
+        out.print(
+            f"{new['items']:,} items are new in the test window, with {new['pairs']:,} pairs, of "
+            f"which the lists of 20 hold {new['hits@20']:,}.",
+            soft_wrap=True,
+        )
     out.print(_how_chosen(result), soft_wrap=True)
     out.print(f"Run folder: {plain(str(folder.path))}", soft_wrap=True)
 
@@ -28,11 +34,14 @@ def _test_table(config: RunConfig, result: Result) -> Table:
         f"{name} ({group['users']:,})": group for name, group in groups.items() if group["users"]
     }
     columns["popularity"] = result.popularity
+    if result.recent_popularity:
+        columns["recent"] = result.recent_popularity
     if result.model == "tvdiff" and config.source in BENCHMARKS and BENCHMARKS[config.source].paper:
         columns["the paper"] = BENCHMARKS[config.source].paper
     table = simple_table("Test metric", numeric=tuple(columns))
-    if has_new_users:
-        table.caption = "New users have no earlier pair, and get the most popular items."
+    captions = ["New users have no earlier pair."] * has_new_users
+    captions += ["Recent is the recent best sellers."] * bool(result.recent_popularity)
+    table.caption = " ".join(captions) or None
     for name in sorted(result.test, key=lambda name: int(name.partition("@")[2])):
         table.add_row(name, *(_figure(figures.get(name)) for figures in columns.values()))
     return table
@@ -44,11 +53,13 @@ def _figure(value: float | None) -> str:
 
 def _how_chosen(result: Result) -> str:
     chosen = [] if result.best_epoch is None else [f"epoch {result.best_epoch}"]
-    chosen += [f"{name}={value}" for name, value in result.chosen.items()]
+    blend = [f"{name}={value}" for name, value in result.chosen.items()]
+    chosen += ["the ranker"] if result.ranked else blend
     if result.protocol == "validation" and not (result.validation or result.test):
         return f"Nothing was held out; trained to {chosen[0]}." if chosen else "Nothing held out."
     pairs = "test" if result.protocol == "paper" else "validation"
     text = f"Protocol: {result.protocol}."
     if chosen:
         text += f" Chosen on {pairs} pairs: {', '.join(chosen)}."
-    return text + (" Refitted on training plus validation pairs." if result.refitted else "")
+    text += " Refitted on training plus validation pairs." * result.refitted
+    return text + " The model that is served then learnt from every row." * result.deployed

@@ -29,6 +29,10 @@ def train(
     refit: Annotated[
         bool | None, typer.Option(help="Then train afresh on training plus validation pairs.")
     ] = None,
+    deploy: Annotated[
+        bool | None,
+        typer.Option("--deploy", help="Judge on the latest rows, then learn from every row."),
+    ] = None,
     epochs: Annotated[int | None, typer.Option(help="The most epochs to train.")] = None,
     patience: Annotated[int | None, typer.Option(help="Epochs with no gain before a stop.")] = None,
     seed: Annotated[int | None, typer.Option(help="Seeds weights, batches and noise.")] = None,
@@ -65,6 +69,7 @@ def train(
         preset=preset,
         protocol=protocol,
         refit=refit,
+        deploy=deploy,
         epochs=epochs,
         patience=patience,
         seed=seed,

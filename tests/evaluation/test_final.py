@@ -5,6 +5,9 @@ import torch
 
 from tvdiff_pyg.evaluation import evaluate
 from tvdiff_pyg.evaluation.final import measure_test
+from tvdiff_pyg.evaluation.ranking import with_popularity_fallback
+from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.runs import RunFolder
 
@@ -20,9 +23,14 @@ def zeros(history, _):
     return torch.zeros(history.shape)
 
 
+def measure(test, cutoffs=(10, 20)):
+    window = Window(Interactions.of(HISTORIES), test)
+    return measure_test(with_popularity_fallback(zeros, HISTORIES), window, window, cutoffs)
+
+
 def test_new_users_get_the_popular_items_and_are_reported_apart():
     test = pairs([1, 0, 0, 0], [1, 0, 0, 0], [0, 0, 0, 1], [0, 1, 1, 0])
-    figures = measure_test(zeros, HISTORIES, test, [1, 2]).figures
+    figures = measure(test, [1, 2]).figures
     new, returning = figures["groups"]["new"], figures["groups"]["returning"]
     assert (new["users"], new["recall@1"], new["recall@2"]) == (2, 0.5, 0.75)
     assert (returning["users"], returning["recall@1"], returning["recall@2"]) == (2, 1, 1)
@@ -32,7 +40,7 @@ def test_new_users_get_the_popular_items_and_are_reported_apart():
 
 def test_an_empty_group_has_no_figures():
     test = pairs([0, 1, 0, 0], [1, 0, 0, 0], [0] * 4, [0] * 4)
-    figures = measure_test(zeros, HISTORIES, test).figures
+    figures = measure(test).figures
     assert figures["groups"] == {
         "new": {"users": 0, **dict.fromkeys(figures["test"])},
         "returning": {"users": 2, **figures["test"]},

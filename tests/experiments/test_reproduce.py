@@ -23,7 +23,9 @@ def test_with_no_name_the_experiments_are_listed(cli, cli_json):
 
 
 def test_the_main_table_has_every_model():
-    assert sorted(row.model for row in EXPERIMENTS["main"].rows) == sorted(MODELS)
+    assert sorted(row.model for row in EXPERIMENTS["main"].rows) == sorted(
+        name for name in MODELS if not MODELS[name].needs and name != "ranker"
+    )
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

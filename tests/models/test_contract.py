@@ -13,7 +13,7 @@ from tvdiff_pyg.testing import check_model
 
 SMALL = {"hidden": 32, "rank": 6, "batch_size": 256, "learning_rate": 0.01}
 BY_USER_ROWS = {"batch_size": 16, "learning_rate": 0.003}
-CASES = {name: (name, {}) for name in MODELS}
+CASES = {name: (name, {}) for name, info in MODELS.items() if not info.needs}
 CASES |= {f"lightgcn-{kind}": ("lightgcn", {"sampler": kind}) for kind in ("sl", "ar")}
 CASES["cdae"] = ("cdae", {"learning_rate": 0.1})  # AdaGrad needs longer steps than Adam.
 CASES["tvdiff-paper"] = ("tvdiff", {"preset": "paper"})

@@ -11,7 +11,7 @@ from tvdiff_pyg.settings import MODELS
 
 
 @pytest.mark.filterwarnings("ignore::tvdiff_pyg.serving.ServingWarning")
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name, info in MODELS.items() if not info.needs])
 def test_every_kind_of_request(name, write_pairs, pairs, tmp_path):
     source = write_pairs([*pairs, ("newcomer", "a1")])
     model = Recommender(name, epochs=1, split="none").fit(source)

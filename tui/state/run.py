@@ -47,7 +47,7 @@ class WatchedRun:
     @property
     def size(self) -> DataSize | None:
         data = self.manifest and self.manifest.data
-        return DataSize(data.users, data.items, data.train_pairs) if data else None
+        return data.size if data else None
 
     @property
     def history(self) -> RunHistory:

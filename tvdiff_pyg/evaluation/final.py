@@ -1,34 +1,39 @@
-"""A run's final figures: every test user, new and returning users apart, and the baseline."""
+"""A run's final figures: every test user, new and returning users apart, and the baselines."""
 
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
 
-from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, evaluate
-from tvdiff_pyg.evaluation.ranking import with_popularity_fallback
+from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, sample_users
+from tvdiff_pyg.evaluation.ranking import NO_ITEM
+from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models import Popularity, Scorer
+from tvdiff_pyg.models.recent_popularity.model import FADES, RecentPopularity
+from tvdiff_pyg.models.recent_popularity.settings import RecentPopularitySettings
 from tvdiff_pyg.runs.events import Group
-from tvdiff_pyg.sparse import SparseMatrix
+
+_TUNING_USERS = 4096
 
 
 class Measurement(NamedTuple):
     """What the test pairs say of a model."""
 
     figures: dict[str, Any]
-    """The fields ``test``, ``groups`` and ``popularity`` of a :class:`~tvdiff_pyg.runs.Result`."""
+    """The fields of a :class:`~tvdiff_pyg.runs.Result` that come from the test pairs."""
     per_user: dict[str, Tensor]
     seconds: float
     """The time to rank for all test users and to compute ``test``."""
 
 
 def measure_test(
-    scorer: Scorer, histories: SparseMatrix, test: SparseMatrix, cutoffs: Sequence[int] = CUTOFFS
+    scorer: Scorer, test: Window, validation: Window, cutoffs: Sequence[int] = CUTOFFS
 ) -> Measurement:
-    """Measure the lists that would be served, so a user with no history gets the popular items."""
-    start = time.perf_counter()
-    lists = Lists.of(with_popularity_fallback(scorer, histories), histories, test, max(cutoffs))
+    """Measure a scorer on the test window. ``validation`` only tunes the recent best sellers."""
+    start, past, k = time.perf_counter(), test.past, max(cutoffs)
+    lists = Lists.for_window(scorer, test, k)
     everyone = lists.metrics(cutoffs)
     seconds = time.perf_counter() - start
 
@@ -37,10 +42,36 @@ def measure_test(
         metrics = lists.select(members).metrics(cutoffs) if count else dict.fromkeys(everyone)
         return {"users": count, **metrics}
 
-    is_new = histories.layout.host_degree[lists.users] == 0
-    figures = {
+    is_new = past.history.layout.host_degree[lists.users] == 0
+    figures: dict[str, Any] = {
         "test": everyone,
         "groups": {"new": group(is_new), "returning": group(~is_new)},
-        "popularity": evaluate(Popularity(histories).scorer(), histories, test, cutoffs),
+        "popularity": Lists.for_window(Popularity(past).scorer(), test, k).metrics(cutoffs),
     }
+    if past.time is not None:
+        recent = RecentPopularity(past, _tuned_on(validation)).scorer()
+        figures["recent_popularity"] = Lists.for_window(recent, test, k).metrics(cutoffs)
+        figures["new_items"] = _new_items(lists, cutoffs)
     return Measurement(figures, lists.per_user(), seconds)
+
+
+def _tuned_on(validation: Window) -> RecentPopularitySettings:
+    users = sample_users(validation.future, _TUNING_USERS, seed=0)
+
+    def ndcg(settings: RecentPopularitySettings) -> float:
+        scorer = RecentPopularity(validation.past, settings).scorer()
+        return float(Lists.for_window(scorer, validation, users=users).per_user()["ndcg@20"].mean())
+
+    choices = [RecentPopularitySettings(fade=fade) for fade in FADES]
+    return max(choices, key=ndcg) if len(users) else choices[0]
+
+
+def _new_items(lists: Lists, cutoffs: Sequence[int]) -> dict[str, int]:
+    """The wanted items that nobody had before, their pairs, and how many of those were listed."""
+    is_new, wanted = lists.popularity == 0, lists.wanted
+    listed = lists.items.clamp(min=0)
+    hits = wanted.contains(torch.arange(len(listed)).unsqueeze(1), listed)
+    hits &= is_new[listed] & (lists.items != NO_ITEM)
+    pairs = wanted.col[is_new[wanted.col]]
+    counts = {"items": len(pairs.unique()), "pairs": len(pairs)}
+    return counts | {f"hits@{k}": int(hits[:, :k].sum()) for k in cutoffs}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -10,6 +11,7 @@ from torch_geometric import metrics
 
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
+from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.shard import current_shard
 from tvdiff_pyg.sparse import SparseMatrix
@@ -29,6 +31,11 @@ def users_with_pairs(pairs: SparseMatrix) -> Tensor:
     return pairs.layout.host_degree.nonzero().squeeze(1)
 
 
+def require_cutoffs(cutoffs: Sequence[int]) -> None:
+    if not cutoffs or min(cutoffs) < 1:
+        raise SettingsError(f"Each k must be at least 1; got {list(cutoffs)}.")
+
+
 def evaluate(
     scorer: Scorer,
     histories: SparseMatrix,
@@ -40,8 +47,7 @@ def evaluate(
 
     A user's row of ``histories`` is both the model's input and the mask.
     """
-    if not cutoffs or min(cutoffs) < 1:
-        raise SettingsError(f"Each k must be at least 1; got {list(cutoffs)}.")
+    require_cutoffs(cutoffs)
     return Lists.of(scorer, histories, held_out, max(cutoffs), users).metrics(cutoffs)
 
 
@@ -62,15 +68,29 @@ class Lists:
         held_out: SparseMatrix,
         k: int = max(CUTOFFS),
         users: Tensor | None = None,
+        include_seen: bool = False,
     ) -> Self:
         users = users_with_pairs(held_out) if users is None else users
         if len(users) == 0:
             raise DataError("There are no held-out pairs to evaluate on.")
-        items = current_shard().map_rows(
-            lambda rows: rank_unseen(scorer, histories, rows, k).items.cpu(), users
-        )
+        rank = partial(rank_unseen, scorer, histories, k=k, include_seen=include_seen)
+        items = current_shard().map_rows(lambda rows: rank(rows).items.cpu(), users)
         wanted = held_out.select(users).to("cpu")
         return cls(users.cpu(), items, wanted, histories.column_sums().cpu())
+
+    @classmethod
+    def for_window(
+        cls, scorer: Scorer, window: Window, k: int = max(CUTOFFS), users: Tensor | None = None
+    ) -> Self:
+        """By the window's rules: seen items count under repeats, and hidden items only compete."""
+        past, future = window
+        unranked = future.column_sums() == 0
+
+        def among_hidden(history: SparseMatrix, rows: Tensor | None) -> Tensor:
+            return scorer(history, rows).masked_fill_(unranked, -torch.inf)
+
+        score = among_hidden if past.cold_start else scorer
+        return cls.of(score, past.history, future, k, users, include_seen=past.repeats)
 
     def select(self, mask: Tensor) -> Self:
         """The lists of some of these users."""

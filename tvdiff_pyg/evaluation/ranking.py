@@ -48,11 +48,16 @@ def rows_per_block(histories: SparseMatrix) -> int:
 
 
 def rank_unseen(
-    scorer: Scorer, histories: SparseMatrix, users: Tensor, k: int, block_rows: int | None = None
+    scorer: Scorer,
+    histories: SparseMatrix,
+    users: Tensor,
+    k: int,
+    block_rows: int | None = None,
+    include_seen: bool = False,
 ) -> TopK:
-    """The best ``k`` items outside each user's history."""
+    """The best ``k`` items outside each user's history or, with ``include_seen``, of all."""
     lists = [
-        top_k(scores, k, exclude=history)
+        top_k(scores, k, exclude=None if include_seen else history)
         for _, history, scores in score_blocks(scorer, histories, users, block_rows)
     ]
     return TopK(*(torch.cat(column) for column in zip(*lists, strict=True)))

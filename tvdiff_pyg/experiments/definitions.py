@@ -106,7 +106,8 @@ def comparison(models: str) -> Experiment:
     entries = [entry.strip() for entry in models.split(",") if entry.strip()]
     if "all" in entries:
         load_all_plugins()
-    entries = [name for entry in entries for name in (MODELS if entry == "all" else [entry])]
+    for_any_data = [name for name, info in MODELS.items() if not info.needs]
+    entries = [name for entry in entries for name in (for_any_data if entry == "all" else [entry])]
     if not entries:
         raise SettingsError(f"Name at least one model, such as {option('models', 'tvdiff,ease')}.")
     rows = [_variant(entry) for entry in dict.fromkeys(entries)]

@@ -19,7 +19,7 @@ from tvdiff_pyg.experiments.statistics.graph_entropy import row_entropies
 from tvdiff_pyg.experiments.statistics.measurements import read_measurements
 from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.options import option
-from tvdiff_pyg.settings import DataSize, RunConfig
+from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.training.plan import Plan, make_plan
 
 
@@ -31,7 +31,7 @@ def run_experiments(
     plan = _split(request.check([row for each in experiments for row in each.rows]))
     for note in plan.notes:
         log(note)
-    size = DataSize(*plan.data.known.shape, plan.data.known.nnz)
+    size = plan.data.size
     experiments = [
         each.titled([request.jobs(row, size)[0].config.title for row in each.rows])
         for each in experiments

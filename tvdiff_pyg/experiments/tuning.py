@@ -29,6 +29,7 @@ from tvdiff_pyg.runs.atomic import write_text
 from tvdiff_pyg.runs.events import Record
 from tvdiff_pyg.settings import BENCHMARKS, RunConfig, model_info, resolve_config
 from tvdiff_pyg.settings.benchmarks import DEMO
+from tvdiff_pyg.training.checks import require_trainable
 from tvdiff_pyg.training.monitor import DECIDING_METRIC
 from tvdiff_pyg.training.plan import Plan, make_plan
 from tvdiff_pyg.training.protocol import select
@@ -95,6 +96,7 @@ def tune(
         raise SettingsError(f"{config.title} has no setting left to search.")
     if plan.data.validation.nnz == 0:
         raise DataError("There are too few pairs to hold any back for validation.")
+    require_trainable(plan.config, plan.data)
     search = _Search(plan, _open_study(file, plan, space), space, deadline)
 
     while (number := len(search.ended()) + 1) <= trials:

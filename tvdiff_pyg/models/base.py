@@ -9,12 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.data import HeteroData
 
+from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.settings import ModelSettings
 from tvdiff_pyg.settings.info import Presets, SearchSpace
 from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
+ModelData = Interactions | HeteroData | SparseMatrix
 Distribution = Literal["clamp", "softmax"]
 RowReduction = Literal["mean", "sum"] | None
 
@@ -58,7 +60,8 @@ class Model(nn.Module, Generic[SettingsT]):
     the model changes device.
 
     Args:
-        data: A graph with ``('user', 'rates', 'item')`` edges, or its users x items matrix.
+        data: A graph with ``('user', 'rates', 'item')`` edges, its users x items matrix, or
+            its :class:`Interactions`.
         settings: The model's hyperparameters. By default, those of its settings class.
     """
 
@@ -75,6 +78,8 @@ class Model(nn.Module, Generic[SettingsT]):
     search_space: ClassVar[SearchSpace] = {}
     """What ``tune`` searches, such as ``{"hidden": [32, 64], "layers": {"low": 1, "high": 4}}``."""
 
+    scores_empty_history: ClassVar[bool] = False
+    """Whether a user with no history gets its own scores, and not the most popular items."""
     row_reduction: ClassVar[RowReduction] = None
     """Whether every stage's batch is a tensor of rows, and its loss their mean or their sum.
 
@@ -86,19 +91,28 @@ class Model(nn.Module, Generic[SettingsT]):
     settings: SettingsT
     edge_index: Tensor
 
-    def __init__(self, data: HeteroData | SparseMatrix, settings: SettingsT | None = None) -> None:
+    def __init__(self, data: ModelData, settings: SettingsT | None = None) -> None:
         super().__init__()
-        if isinstance(data, SparseMatrix):
-            (self.num_users, self.num_items), edge_index = data.shape, data.edge_index
-        else:
-            self.num_users, self.num_items = data["user"].num_nodes, data["item"].num_nodes
-            edge_index = data["user", "rates", "item"].edge_index
+        self._data = rows = Interactions.of(data)
+        self.num_users, self.num_items = rows.shape
+        edge_index = rows.edge_index if rows.is_plain else rows.history.edge_index
         self.settings = settings or self.settings_class()  # type: ignore[assignment]
         self.register_buffer("edge_index", edge_index, persistent=False)
 
+    @classmethod
+    def require_trainable(cls, data: Interactions, settings: Any) -> None:
+        """Raise, before a run begins, if training on this data would not fit in memory."""
+
+    @cached_property
+    def interactions(self) -> Interactions:
+        """The training rows, with whatever times, order and weights they have."""
+        return self._data.to(self.device)
+
     @cached_property
     def graph(self) -> SparseMatrix:
-        """The training pairs, as users x items."""
+        """The training pairs, as users x items ones. With order or weights it is a ``History``."""
+        if not self._data.is_plain:
+            return self.interactions.history
         return SparseMatrix.from_edge_index(self.edge_index, (self.num_users, self.num_items))
 
     @property
@@ -128,6 +142,10 @@ class Model(nn.Module, Generic[SettingsT]):
     def scorer(self) -> Scorer:
         """Compute the item side once, for scoring many blocks. Call it under ``no_grad``."""
         raise NotImplementedError
+
+    def ranker_input(self) -> InnerProductScorer | None:
+        """For a model whose last stage is the ranker, the scores that it adds to the signals."""
+        return None
 
     def scoring_choices(self) -> Mapping[str, Sequence[Any]]:
         """Settings that only :meth:`scorer` reads, with values for the trainer to choose among."""

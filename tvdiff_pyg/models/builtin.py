@@ -26,3 +26,7 @@ from tvdiff_pyg.models.filters.bspm.model import BSPM as BSPM
 from tvdiff_pyg.models.filters.gfcf.model import GFCF as GFCF
 from tvdiff_pyg.models.filters.ease.model import EASE as EASE
 from tvdiff_pyg.models.filters.itemknn.model import ItemKNN as ItemKNN
+from tvdiff_pyg.models.ranker.model import SignalRanker as SignalRanker
+from tvdiff_pyg.models.recent_popularity.model import RecentPopularity as RecentPopularity
+from tvdiff_pyg.models.buy_again.model import BuyAgain as BuyAgain
+from tvdiff_pyg.models.content_knn.model import ContentKNN as ContentKNN

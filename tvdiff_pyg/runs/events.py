@@ -1,11 +1,12 @@
 """Typed events: the only link between training and whatever displays it."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
-Phase = Literal["train", "refit"]
+Phase = Literal["train", "refit", "deploy"]
+PHASES: tuple[Phase, ...] = get_args(Phase)
 Split = Literal["validation", "test"]
 Group = dict[str, int | float | None]
 """How many ``users`` a group has, and each of their metrics. With no users, those are None."""
@@ -34,6 +35,10 @@ class Result(Record):
     protocol: Literal["validation", "paper"]
     best_epoch: int | None
     refitted: bool
+    ranked: bool = False
+    """Whether a ranker is the model's last stage."""
+    deployed: bool = False
+    """Whether the served model then learnt from every row. The figures are from before that."""
     validation: dict[str, float] = {}
     """The chosen weights' figures on the monitored validation users, before any refit."""
     test: dict[str, float] = {}
@@ -42,13 +47,19 @@ class Result(Record):
     """The same figures for ``new`` users, who have no earlier pair, and for ``returning`` ones."""
     popularity: dict[str, float] = {}
     """What recommending the most popular items scores on the same test pairs."""
+    recent_popularity: dict[str, float] = {}
+    """With times, the same for the recent best sellers, whose fading is tuned on validation."""
+    new_items: dict[str, int] = {}
+    """With times, the test ``items`` that nobody had before, their ``pairs``, and ``hits@k``."""
     thermodynamics: Thermodynamics | None = None
     chosen: dict[str, Any] = {}
     """Scoring settings that were chosen on the same pairs as the epoch."""
     stopped_early: bool = False
     train_seconds: float = 0
     """Fitting and training, without the refit, monitoring or checkpoints."""
+    ranker_seconds: float = 0
     refit_seconds: float = 0
+    deploy_seconds: float = 0
     test_seconds: float = 0
     peak_memory_bytes: int = 0
     peak_gpu_memory_bytes: int | None = None

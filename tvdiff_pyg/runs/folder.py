@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs.atomic import SAFETENSORS_TEMPORARY, is_leftover
 from tvdiff_pyg.runs.damage import reading
-from tvdiff_pyg.runs.events import EpochFinished, Failed, Record, Result, Stopped
+from tvdiff_pyg.runs.events import EpochFinished, Failed, Phase, Record, Result, Stopped
 from tvdiff_pyg.runs.locks import is_locked
 from tvdiff_pyg.runs.log import EventLog
 from tvdiff_pyg.runs.manifest import FORMAT_VERSION, Ids, Manifest
@@ -50,9 +50,20 @@ class RunFolder:
         self.best_file = self.path / "best.safetensors"
         self.refit_last_file = self.path / "refit-last.safetensors"
         self.refit_file = self.path / "refit.safetensors"
+        self.deploy_last_file = self.path / "deploy-last.safetensors"
+        self.deploy_file = self.path / "deploy.safetensors"
+        self.ranker_file = self.path / "ranker.safetensors"
         self.lock_file = self.path / "lock"
         self.stop_file = self.path / "stop"
         self.log = EventLog(self.path / "events.jsonl")
+
+    def weight_files(self, phase: Phase) -> tuple[Path, Path]:
+        """A phase's last checkpoint, and its best weights."""
+        return {
+            "train": (self.last_file, self.best_file),
+            "refit": (self.refit_last_file, self.refit_file),
+            "deploy": (self.deploy_last_file, self.deploy_file),
+        }[phase]
 
     def exists(self) -> bool:
         return self.manifest_file.is_file()

@@ -5,9 +5,10 @@ import time
 from pydantic import Field
 
 from tvdiff_pyg.runs.events import Record
+from tvdiff_pyg.settings.base import DataSize
 from tvdiff_pyg.settings.config import RunConfig
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class DataSummary(Record):
@@ -24,6 +25,16 @@ class DataSummary(Record):
     """Rows of the source that were left out, by reason."""
     fingerprint: str
     """A SHA-256 of the ids and the pairs."""
+    ordered: bool = False
+    """Whether each user's rows are stored from the first to the latest."""
+    timed: bool = False
+    repeats: bool = False
+    cold_start: bool = False
+    """Whether whole items were hidden, and only they are ranked."""
+
+    @property
+    def size(self) -> DataSize:
+        return DataSize(self.users, self.items, self.train_pairs, self.ordered, self.timed)
 
 
 class Manifest(Record):
@@ -43,3 +54,5 @@ class Ids(Record):
     items: list[str]
     titles: list[str] | None = None
     """A readable name for each item, or an empty string."""
+    catalogue: dict[str, list[list[str]]] | None = None
+    """For each column of the catalogue, each item's values."""

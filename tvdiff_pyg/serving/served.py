@@ -44,9 +44,11 @@ class ServedRun:
         self.title = trained.config.title
         self.info = model_info(trained.config.model)
         self.scorer = trained.scorer
-        self.graph = trained.model.graph
-        self.histories = History.of(trained.data.histories)
-        self.repeats = self.weighted = self.ordered = False
+        self.graph = trained.learnt
+        self.histories = trained.data.histories
+        rows = trained.data.train_rows
+        self.repeats, self.ordered = rows.repeats, rows.ordered
+        self.weighted = rows.edge_weight is not None
         self.device = self.histories.device
         self.users = Vocabulary("user", ids.users, filters)
         self.items = Vocabulary("item", ids.items, filters)
@@ -96,7 +98,7 @@ class ServedRun:
 
     @property
     def personalizes(self) -> bool:
-        return self.info.name != "popularity"
+        return self.info.name not in ("popularity", "recent-popularity")
 
     @property
     def vectors(self) -> InnerProductScorer | None:

@@ -42,6 +42,9 @@ class DataSize:
     users: int
     items: int
     pairs: int
+    ordered: bool = False
+    """Whether each user's pairs are in order."""
+    timed: bool = False
 
 
 class ModelSettings(Settings):
@@ -54,6 +57,11 @@ class ModelSettings(Settings):
     @classmethod
     def for_size(cls, size: DataSize) -> dict[str, Any]:
         """The ``default`` preset's values for data that has no preset of its own."""
+        return {}
+
+    @classmethod
+    def implied_by(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Values that follow from the settings that a user gave, and outrank the preset's."""
         return {}
 
 

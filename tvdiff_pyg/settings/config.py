@@ -57,7 +57,7 @@ def resolve_config(
     given = {name: None if value == "" else value for name, value in (values or {}).items()}
     info = model_info(str(given.pop("model", "tvdiff")))
     preset = str(given.pop("preset", "default"))
-    merged = info.preset_values(preset, source, size) | given
+    merged = info.preset_values(preset, source, size) | info.settings.implied_by(given) | given
     known = {
         *DataSettings.model_fields,
         *TrainingSettings.model_fields,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from tvdiff_pyg.settings.base import DataSize, GradientSettings, ModelSettings, unknown
 
@@ -36,6 +36,8 @@ class ModelInfo:
     """Spaces that replace it when a search starts from a given ``setting=value``."""
     has_stages: bool | None = None
     """Whether it is trained in epochs. Unset, it is if its settings are ``GradientSettings``."""
+    needs: Literal["times", "repeats", "features"] | None = None
+    """What the data must have besides its pairs."""
 
     @property
     def closed_form(self) -> bool:

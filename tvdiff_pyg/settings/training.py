@@ -15,6 +15,8 @@ class TrainingSettings(Settings):
     """Choose the epoch on held-back training pairs, or on the test pairs as the paper does."""
     refit: bool = False
     """Then train fresh weights on training plus validation pairs, for the chosen epochs."""
+    deploy: bool = False
+    """Judge on held-out pairs, the latest if there are times, then learn from every row."""
     epochs: int = Field(default=200, ge=1)
     """The most epochs that a stage may take."""
     patience: int = Field(default=10, ge=1)
@@ -47,5 +49,10 @@ class TrainingSettings(Settings):
             raise ValueError(
                 f"{option('refit', True)} needs {option('protocol', 'validation')}: the paper "
                 "protocol already trains on all training pairs"
+            )
+        if self.deploy and self.protocol == "paper":
+            raise ValueError(
+                f"{option('deploy', True)} needs {option('protocol', 'validation')}: the paper "
+                "protocol chooses on the test pairs, so it cannot judge a model"
             )
         return self

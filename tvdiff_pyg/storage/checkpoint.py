@@ -47,8 +47,7 @@ class Checkpoints:
 
     def __init__(self, folder: RunFolder, phase: Phase) -> None:
         self._log = folder.log
-        self.last_file = folder.last_file if phase == "train" else folder.refit_last_file
-        self.best_file = folder.best_file if phase == "train" else folder.refit_file
+        self.last_file, self.best_file = folder.weight_files(phase)
         self._waiting: Path = self.best_file.with_stem(f"{self.best_file.stem}-next")
 
     def files(self) -> list[Path]:

@@ -1,92 +1,99 @@
-"""A run's pairs, split by its protocol."""
+"""A run's rows, split by its protocol."""
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.datasets import RATES, LoadedData
+from tvdiff_pyg.datasets import LoadedData
 from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.interactions import History, Interactions
+from tvdiff_pyg.interactions.windows import Window, validation_rows
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.runs.atomic import write_text
 from tvdiff_pyg.runs.damage import REMEDY
+from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.runs.manifest import DataSummary, Ids
+from tvdiff_pyg.settings import DataSize
 from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.storage.rows import feature_tensors, read_features, read_rows, row_tensors
 from tvdiff_pyg.storage.tensors import load_tensors, save_tensors
 
-_VALIDATION_SHARE = 0.1
 _PARTS = ("train", "validation", "test")
 
 
 @dataclass(frozen=True)
 class RunData:
-    """Three disjoint users x items matrices on one device, with their rows' and columns' ids."""
+    """Three consecutive sets of rows on one device, with the ids of their users and items."""
 
     ids: Ids
-    train: SparseMatrix
-    validation: SparseMatrix
-    test: SparseMatrix
+    train_rows: Interactions
+    validation_rows: Interactions
+    test_rows: Interactions
     test_is_history: bool
 
     @classmethod
     def split(cls, loaded: LoadedData, validate: bool, seed: int, device: torch.device) -> Self:
-        """With ``validate``, hold back a random tenth of the training pairs."""
-        data = loaded.data
-        ids = Ids(users=data["user"].ids, items=data["item"].ids, titles=data["item"].get("titles"))
-        pairs = _sorted(data[RATES].edge_index, len(ids.items))
-        held = _validation_mask(pairs[0], _VALIDATION_SHARE if validate else 0, seed)
-        parts = (pairs[:, ~held], pairs[:, held], data[RATES].edge_label_index)
-        return cls._build(ids, parts, loaded.test_is_history, device)
+        """With ``validate``, hold back some training rows, cut in the same way as the test."""
+        users, items, split = loaded.data["user"], loaded.data["item"], loaded.settings.split
+        ids = Ids(
+            users=users.ids,
+            items=items.ids,
+            titles=items.get("titles"),
+            catalogue=loaded.catalogue or None,
+        )
+        rows = replace(loaded.train.sorted(), cold_start=split == "items")
+        held = torch.zeros(len(rows), dtype=torch.bool)
+        if validate:
+            held = validation_rows(rows, seed, last_only=split == "leave-last-out")
+        parts = (rows[~held], rows[held], loaded.test.sorted())
+        return cls._on(device, ids, parts, loaded.test_is_history)
 
     @classmethod
     def load(cls, folder: RunFolder, device: torch.device) -> Self:
         summary, ids = folder.manifest().data, folder.ids()
-        pairs = load_tensors(folder.pairs_file, REMEDY)
+        tensors = load_tensors(folder.pairs_file, REMEDY)
         if (len(ids.users), len(ids.items)) != (summary.users, summary.items):
             raise RunError(f"{folder.ids_file} does not belong to this run. {REMEDY}")
-        shapes = {name: (2, getattr(summary, f"{name}_pairs")) for name in _PARTS}
-        if any(name not in pairs or pairs[name].shape != shapes[name] for name in _PARTS):
-            raise RunError(f"{folder.pairs_file} does not belong to this run. {REMEDY}")
-        return cls.from_pairs(ids, pairs, summary.test_is_history, device)
+        if _fingerprint(ids, tensors) != summary.fingerprint:
+            raise RunError(
+                f"{folder.pairs_file} does not belong to this run, or {folder.ids_file.name} does "
+                f"not. {REMEDY}"
+            )
+        return cls.from_tensors(ids, tensors, summary, device)
 
     @classmethod
-    def from_pairs(
-        cls, ids: Ids, pairs: Mapping[str, Tensor], test_is_history: bool, device: torch.device
+    def from_tensors(
+        cls, ids: Ids, tensors: Mapping[str, Tensor], about: DataSummary, device: torch.device
     ) -> Self:
-        """The inverse of :meth:`pairs`."""
-        parts = tuple(pairs[name].long() for name in _PARTS)
-        return cls._build(ids, parts, test_is_history, device)
+        """The inverse of :meth:`tensors`."""
+        features = read_features(tensors)
+        parts = tuple(read_rows(name, tensors, about, features) for name in _PARTS)
+        return cls._on(device, ids, parts, about.test_is_history)
 
     @classmethod
-    def _build(
-        cls, ids: Ids, parts: tuple[Tensor, ...], test_is_history: bool, device: torch.device
+    def _on(
+        cls, device: torch.device, ids: Ids, parts: tuple[Interactions, ...], test_is_history: bool
     ) -> Self:
-        shape = (len(ids.users), len(ids.items))
-        train, validation, test = (_matrix(pairs.to(device), shape) for pairs in parts)
+        train, validation, test = (rows.to(device) for rows in parts)
         return cls(ids, train, validation, test, test_is_history)
 
     def save(self, folder: RunFolder) -> None:
-        save_tensors(folder.pairs_file, self.pairs())
+        save_tensors(folder.pairs_file, self.tensors())
         write_text(folder.ids_file, self.ids.model_dump_json())
 
-    @cached_property
-    def known(self) -> SparseMatrix:
-        """Training plus validation: a refit's graph, and a user's input and mask at test."""
-        return _union(self.train, self.validation)
-
-    @cached_property
-    def histories(self) -> SparseMatrix:
-        """What serving reads and masks: all of the user's file, but no separate test file."""
-        return _union(self.known, self.test) if self.test_is_history else self.known
+    def tensors(self) -> dict[str, Tensor]:
+        tensors = feature_tensors(self.train_rows.features)
+        for name in _PARTS:
+            tensors |= row_tensors(name, getattr(self, f"{name}_rows"))
+        return tensors
 
     def summary(self, dropped: dict[str, int]) -> DataSummary:
-        digest = hashlib.sha256(self.ids.model_dump_json(exclude={"titles"}).encode())
-        for name, pairs in self.pairs().items():
-            digest.update(name.encode() + pairs.numpy().tobytes())
+        rows = self.train_rows
         return DataSummary(
             users=len(self.ids.users),
             items=len(self.ids.items),
@@ -95,33 +102,88 @@ class RunData:
             test_pairs=self.test.nnz,
             test_is_history=self.test_is_history,
             dropped=dropped,
-            fingerprint=digest.hexdigest(),
+            fingerprint=_fingerprint(self.ids, self.tensors()),
+            ordered=rows.ordered,
+            timed=rows.time is not None,
+            repeats=rows.repeats,
+            cold_start=rows.cold_start,
         )
 
-    def pairs(self) -> dict[str, Tensor]:
-        return {name: getattr(self, name).edge_index.int().cpu() for name in _PARTS}
+    @cached_property
+    def known_rows(self) -> Interactions:
+        """Training plus validation: a refit's rows, and a user's input and mask at test."""
+        if not len(self.validation_rows):
+            return self.train_rows
+        return self.train_rows.followed_by(self.validation_rows).sorted()
+
+    @cached_property
+    def all_rows(self) -> Interactions:
+        if not len(self.test_rows):
+            return self.known_rows
+        return self.known_rows.followed_by(self.test_rows).sorted()
+
+    @cached_property
+    def validation_window(self) -> Window:
+        return Window.of(self.train_rows, self.validation_rows)
+
+    @cached_property
+    def test_window(self) -> Window:
+        return Window.of(self.known_rows, self.test_rows)
+
+    @cached_property
+    def before_test(self) -> "RunData":
+        """All that a model may be built from.
+
+        In ordered data the ids that first come in the test are numbered last, and are cut off
+        here. Otherwise their mere number would change the first weights and the negatives.
+        """
+        known = self.known_rows
+        if not (known.ordered and len(self.validation_rows)):
+            return self
+        items = known.item
+        if known.features:
+            items = torch.cat([items, known.features.described.nonzero().squeeze(1)])
+        shape = (int(known.user.max()) + 1, int(items.max()) + 1)
+        train, validation = self.train_rows.resized(shape), self.validation_rows.resized(shape)
+        ids = Ids(users=self.ids.users[: shape[0]], items=self.ids.items[: shape[1]])
+        return RunData(ids, train, validation, train[known.item[:0]], test_is_history=False)
+
+    def rows_of(self, phase: Phase) -> Interactions:
+        """What the model of a phase is built from."""
+        if phase == "deploy":
+            return self.all_rows
+        return self.before_test.train_rows if phase == "train" else self.before_test.known_rows
+
+    @property
+    def size(self) -> DataSize:
+        rows = self.rows_of("refit")
+        return DataSize(*rows.shape, rows.history.nnz, rows.ordered, rows.time is not None)
+
+    @property
+    def train(self) -> History:
+        return self.train_rows.history
+
+    @property
+    def validation(self) -> SparseMatrix:
+        return self.validation_window.future
+
+    @property
+    def known(self) -> History:
+        return self.known_rows.history
+
+    @property
+    def test(self) -> SparseMatrix:
+        return self.test_window.future
+
+    @property
+    def histories(self) -> History:
+        """What serving reads and masks: all of the user's file, but no separate test file."""
+        return self.all_rows.history if self.test_is_history else self.known
 
 
-def _validation_mask(users: Tensor, share: float, seed: int) -> Tensor:
-    """A mask of random pairs that leaves each user at least one."""
-    order = torch.randperm(len(users), generator=torch.Generator().manual_seed(seed))
-    turn = torch.arange(len(users))
-    last_turn = turn.new_zeros(int(users.max()) + 1).scatter_reduce(0, users[order], turn, "amax")
-    spare = order[turn != last_turn[users[order]]]
-    held = torch.zeros(len(users), dtype=torch.bool)
-    held[spare[: round(share * len(users))]] = True
-    return held
-
-
-def _sorted(pairs: Tensor, num_items: int) -> Tensor:
-    return pairs[:, (pairs[0] * num_items + pairs[1]).argsort()]
-
-
-def _matrix(pairs: Tensor, shape: tuple[int, int]) -> SparseMatrix:
-    return SparseMatrix.from_edge_index(_sorted(pairs, shape[1]), shape)
-
-
-def _union(first: SparseMatrix, second: SparseMatrix) -> SparseMatrix:
-    if second.nnz == 0:
-        return first
-    return _matrix(torch.cat([first.edge_index, second.edge_index], dim=1), first.shape)
+def _fingerprint(ids: Ids, tensors: Mapping[str, Tensor]) -> str:
+    digest = hashlib.sha256(ids.model_dump_json(include={"users", "items"}).encode())
+    for name in (*_PARTS, *sorted(tensors.keys() - {*_PARTS})):
+        if name in tensors:
+            digest.update(name.encode() + tensors[name].numpy().tobytes())
+    return digest.hexdigest()

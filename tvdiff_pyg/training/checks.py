@@ -6,11 +6,13 @@ from pathlib import Path
 from tvdiff_pyg.errors import RunError, SettingsError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.hardware import explaining_memory_errors
+from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.models import MODELS
 from tvdiff_pyg.options import option, spells_flags
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.runs.atomic import is_leftover
+from tvdiff_pyg.runs.events import PHASES
 from tvdiff_pyg.settings import RunConfig, model_info
-from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.checkpoint import Checkpoints, restore
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import build_model
@@ -70,29 +72,48 @@ def require_resumable(folder: RunFolder, config: RunConfig, data: RunData, new_c
         if new_cap:
             raise SettingsError(f"{config.title} has a closed form, so it has no epochs to add.")
         return
-    trained, refitted = Checkpoints(folder, "train"), Checkpoints(folder, "refit")
+    require_trainable(config, data)
+    trained, *later = (Checkpoints(folder, phase) for phase in PHASES)
     if any(file.exists() for file in (folder.last_file, folder.best_file, folder.result_file)):
         try:
-            _rehearse_restore(trained, config, data.train)
+            _rehearse_restore(trained, config, data.rows_of("train"))
         except RunError as error:
-            raise _refusal(folder, error, trained.files() + refitted.files()) from None
+            files = [file for checkpoints in (trained, *later) for file in checkpoints.files()]
+            raise _refusal(folder, error, files) from None
     if new_cap:
         _require_reopenable(folder, trained, config.training.epochs)
-    elif refitted.last_file.exists():
-        try:
-            _rehearse_restore(refitted, config, data.known)
-        except RunError as error:
-            raise _refusal(folder, error, refitted.files()) from None
+        return
+    for phase, checkpoints in zip(PHASES[1:], later, strict=True):
+        if checkpoints.last_file.exists():
+            try:
+                _rehearse_restore(checkpoints, config, data.rows_of(phase))
+            except RunError as error:
+                raise _refusal(folder, error, checkpoints.files()) from None
 
 
-def _rehearse_restore(checkpoints: Checkpoints, config: RunConfig, graph: SparseMatrix) -> None:
+def require_trainable(config: RunConfig, data: RunData) -> None:
+    """Refuse data that lacks what the model reads, or that it has no room for."""
+    rows, needs = data.train_rows, model_info(config.model).needs
+    by_time = f"{option('split', 'time')} or {option('deploy', True)}"
+    met, remedy = {
+        None: (True, ""),
+        "times": (rows.time is not None, f"times. Give a file that has them, with {by_time}"),
+        "repeats": (rows.repeats, f"repeated pairs. Give {option('repeats', True)}"),
+        "features": (rows.features and rows.features.views, f"features. Give {option('items')}"),
+    }[needs]
+    if not met:
+        raise SettingsError(f"{config.model} reads {remedy}.")
+    MODELS[config.model].require_trainable(rows, config.model_settings())
+
+
+def _rehearse_restore(checkpoints: Checkpoints, config: RunConfig, rows: Interactions) -> None:
     """Load a checkpoint as the trainer will, into a model that is then dropped."""
     state, (last, best) = checkpoints.read_state(), checkpoints.load()
-    with explaining_memory_errors(graph.device):
-        model = build_model(config, graph)
+    with explaining_memory_errors(rows.device):
+        model = build_model(config, rows)
         stages = model.stages()
     try:
-        with explaining_memory_errors(graph.device):
+        with explaining_memory_errors(rows.device):
             model.load_weights(restore(last, stages[state.stage].optimizer))
             model.load_weights(best)
     except (RuntimeError, LookupError, ValueError):

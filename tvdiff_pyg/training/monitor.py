@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tvdiff_pyg.evaluation.metrics import evaluate, sample_users
+from tvdiff_pyg.evaluation.metrics import Lists, sample_users
 from tvdiff_pyg.evaluation.ranking import make_scorer, with_popularity_fallback
 from tvdiff_pyg.evaluation.thermodynamics import THERMODYNAMICS_USERS, user_thermodynamics
 from tvdiff_pyg.models import Model, Scorer
@@ -24,20 +24,21 @@ class Monitor:
 
     def __init__(self, data: RunData, config: RunConfig) -> None:
         on_test = config.training.protocol == "paper"
+        self._window = data.test_window if on_test else data.validation_window
         self._histories = data.train
-        self._held_out = data.test if on_test else data.validation
         seed = config.data.split_seed
-        self._users = sample_users(self._held_out, config.training.monitor_users, seed)
+        self._users = sample_users(self._window.future, config.training.monitor_users, seed)
         self._thermodynamics_users = sample_users(data.train, THERMODYNAMICS_USERS, seed)
         self.split: Split | None = None
         if len(self._users):
             self.split = "test" if on_test else "validation"
 
-    def metrics(self, scorer: Scorer) -> dict[str, float]:
+    def metrics(self, scorer: Scorer, scores_empty_history: bool = False) -> dict[str, float]:
         if self.split is None:
             return {}
-        served = with_popularity_fallback(scorer, self._histories)
-        return evaluate(served, self._histories, self._held_out, users=self._users)
+        if not scores_empty_history:
+            scorer = with_popularity_fallback(scorer, self._histories)
+        return Lists.for_window(scorer, self._window, users=self._users).metrics()
 
     def thermodynamics(self, model: Model[Any], scorer: Scorer) -> Thermodynamics:
         users = user_thermodynamics(model, scorer, self._histories, self._thermodynamics_users)
@@ -50,7 +51,7 @@ class Monitor:
 
         def score(values: dict[str, Any]) -> float:
             model.choose(values)
-            return self.metrics(make_scorer(model))[DECIDING_METRIC]
+            return self.metrics(make_scorer(model), model.scores_empty_history)[DECIDING_METRIC]
 
         choices = model.scoring_choices()
         start = {name: getattr(model.settings, name) for name in choices}

@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from tvdiff_pyg.datasets import RATES, LoadedData, load_data
+from tvdiff_pyg.datasets import LoadedData, load_data
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.options import option
-from tvdiff_pyg.settings import DataSize, RunConfig, model_info, resolve_config
+from tvdiff_pyg.settings import RunConfig, model_info, resolve_config
 from tvdiff_pyg.storage.run_data import RunData
 
 _EPOCHS_WITH_NOTHING_HELD_OUT = 30
@@ -52,23 +52,29 @@ def make_plan(
     device = resolve_device(draft.training.device)
     if draft.training.tensorboard:
         require_extra("tensorboard", "tensorboard")
-    loaded = loaded or load_data(source, draft.data)
-    graph, notes = loaded.data, list(loaded.notes)
+    loaded = loaded or load_data(source, draft.data, prefer_time=draft.training.deploy)
+    notes, deploy = list(loaded.notes), draft.training.deploy
+    if deploy and loaded.settings.split == "items":
+        raise SettingsError(
+            f"{option('split', 'items')} trains a model of new items alone, which is not one to "
+            f"deploy. Leave it out: {option('deploy', True)} serves new items too."
+        )
 
     validate = draft.training.protocol == "validation"
-    if graph[RATES].edge_label_index.numel() == 0:
+    if not len(loaded.test):
         if not validate:
             raise SettingsError(
                 f"{option('protocol', 'paper')} chooses the epoch on test pairs; there are none."
             )
-        validate = wants_refit(draft)
+        validate = wants_refit(draft) or deploy
         if not validate:
             epochs = values.setdefault("epochs", _EPOCHS_WITH_NOTHING_HELD_OUT)
             notes.append(
                 f"Nothing is held out, so training takes a fixed {epochs} epochs. With "
                 f"{option('refit', True)}, their number is chosen on validation pairs first."
             )
-    size = DataSize(graph["user"].num_nodes, graph["item"].num_nodes, graph[RATES].num_edges)
-    config = resolve_config(name, values, size)
-    data = RunData.split(loaded, validate, config.data.split_seed, device)
-    return Plan(config, data, loaded.dropped, notes)
+    data = RunData.split(loaded, validate, draft.data.split_seed, device)
+    if deploy:
+        data = replace(data, test_is_history=True)
+        values |= {"split": "time"} if loaded.settings.split == "time" else {}
+    return Plan(resolve_config(name, values, data.size), data, loaded.dropped, notes)

@@ -1,24 +1,28 @@
-"""A whole run: train, choose, refit, and read the test pairs once. It knows no run folder."""
+"""A whole run: train, choose, refit, read the test pairs once, deploy. It knows no run folder."""
 
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.evaluation.final import Measurement, measure_test
+from tvdiff_pyg.evaluation.final import Measurement
 from tvdiff_pyg.evaluation.ranking import make_scorer
-from tvdiff_pyg.evaluation.thermodynamics import sampled_thermodynamics
-from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory
-from tvdiff_pyg.models import Model, Scorer
+from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory, seeded
+from tvdiff_pyg.models import Model
+from tvdiff_pyg.models.last_stage import fit_ranker, wants_ranker
 from tvdiff_pyg.runs import Note, Result
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import RunConfig
+from tvdiff_pyg.signals.ranked import RankedScores
+from tvdiff_pyg.signals.ranker import Ranker
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
-from tvdiff_pyg.storage.trained import build_model
+from tvdiff_pyg.storage.trained import TrainedRun, build_model
 from tvdiff_pyg.training.monitor import Monitor
+from tvdiff_pyg.training.parallel.group import current_process_group
 from tvdiff_pyg.training.plan import wants_refit
 from tvdiff_pyg.training.trainer import Observer, Trainer
 
@@ -39,16 +43,23 @@ class Selection(NamedTuple):
     metrics: dict[str, float]
     stopped_early: bool
     train_seconds: float
+    ranker: Ranker | None = None
+    ranker_seconds: float = 0
 
 
 class Outcome(NamedTuple):
-    """A run's result, and the figures of single users, which need test pairs."""
+    """A run's result, its ranker, and the figures of single users, which need test pairs."""
 
     result: Result
     per_user: dict[str, Tensor]
+    ranker: Ranker | None
 
 
 _NO_HOOKS = Hooks()
+_PHASE_NOTES = {
+    "refit": "Refitting on training plus validation pairs",
+    "deploy": "Training the model to deploy, on every row",
+}
 
 
 def run_protocol(
@@ -64,71 +75,110 @@ def run_protocol(
     refitted, refit_seconds = wants_refit(config) and data.validation.nnz > 0, 0.0
     if refitted:
         del model  # Freed before its successor is made.
-        model, refit_seconds = _refit(config, data, selection.best_epochs, emit, hooks)
-        model.choose(selection.chosen)
+        model, refit_seconds = _retrain("refit", config, data, selection, emit, hooks)
 
-    scorer = make_scorer(model)
-    thermodynamics = sampled_thermodynamics(model, scorer, config.data.split_seed)
-    test = _test(scorer, data, emit)
+    judged = TrainedRun(config, data, model, selection.ranker, "refit" if refitted else "train")
+    thermodynamics, temperature = judged.thermodynamics(), model.temperature
+    test = _test(judged, emit)
+
+    deploy_seconds = 0.0
+    if config.training.deploy:
+        del model, judged
+        deploy_seconds = _retrain("deploy", config, data, selection, emit, hooks)[1]
 
     result = Result(
         model=config.model,
         protocol=protocol,
         best_epoch=selection.best_epochs[-1] if selection.best_epochs else None,
         refitted=refitted,
+        ranked=selection.ranker is not None,
+        deployed=config.training.deploy,
         validation=selection.metrics if protocol == "validation" else {},
         **test.figures,
-        thermodynamics=thermodynamics.mean(model.temperature),
+        thermodynamics=thermodynamics.mean(temperature),
         chosen=selection.chosen,
         stopped_early=selection.stopped_early,
         train_seconds=selection.train_seconds,
+        ranker_seconds=selection.ranker_seconds,
         refit_seconds=refit_seconds,
+        deploy_seconds=deploy_seconds,
         test_seconds=test.seconds,
         peak_memory_bytes=peak_memory(),
         peak_gpu_memory_bytes=peak_gpu_memory(device),
     )
-    return Outcome(result, test.per_user | thermodynamics._asdict() if test.per_user else {})
+    per_user = test.per_user | thermodynamics._asdict() if test.per_user else {}
+    return Outcome(result, per_user, selection.ranker)
 
 
 def select(
     config: RunConfig, data: RunData, emit: Observer, hooks: Hooks = _NO_HOOKS
 ) -> tuple[Model[Any], Selection]:
-    """Train on the training pairs, then choose the epoch and the scoring settings."""
+    """Train on the training pairs, choose the epoch, then fit the ranker or choose the blend."""
+    data = data.before_test
     monitor = Monitor(data, config)
-    model = build_model(config, data.train)
+    model = build_model(config, data.train_rows)
     checkpoints = hooks.checkpoints.get("train")
     trainer = Trainer(model, config.training, emit, checkpoints, hooks.should_stop, monitor=monitor)
     best_epochs = trainer.run()
 
-    if monitor.split and (choices := model.scoring_choices()):
-        emit(Note(message=f"Choosing {', '.join(choices)} on {monitor.split} pairs"))
-    chosen = monitor.choose_scoring(model)
+    start, ranked, chosen = time.perf_counter(), None, {}
+    if wants_ranker(model) and not (ranked := _fit_ranker(model, config, data, emit)):
+        emit(Note(message="Too few validation pairs to train a ranker, so the blend is fixed"))
+        model.choose(chosen := {"ranker": False})
+    ranker_seconds = time.perf_counter() - start if ranked else 0
 
+    if monitor.split and not ranked and (choices := model.scoring_choices()):
+        emit(Note(message=f"Choosing {', '.join(choices)} on {monitor.split} pairs"))
+    chosen |= monitor.choose_scoring(model)
+
+    scorer = ranked or make_scorer(model)
     return model, Selection(
         best_epochs=best_epochs,
         chosen=chosen,
-        metrics=monitor.metrics(make_scorer(model)),
+        metrics=monitor.metrics(scorer, bool(ranked) or model.scores_empty_history),
         stopped_early=trainer.patience_left == 0,
         train_seconds=trainer.state.train_seconds,
+        ranker=ranked.ranker if ranked else None,
+        ranker_seconds=ranker_seconds,
     )
 
 
-def _refit(
-    config: RunConfig, data: RunData, epochs: Sequence[int], emit: Observer, hooks: Hooks
+def _fit_ranker(
+    model: Model[Any], config: RunConfig, data: RunData, emit: Observer
+) -> RankedScores | None:
+    if data.validation.nnz:
+        emit(Note(message="Training the ranker on validation pairs"))
+    with seeded(model.device, config.training.seed, 4):
+        ranked = fit_ranker(model, data.validation_window)
+    if ranked:
+        weights = current_process_group().broadcast_tensors(ranked.ranker.state_dict())
+        ranked.ranker.load_state_dict(weights)
+    return ranked
+
+
+def _retrain(
+    phase: Phase, config: RunConfig, data: RunData, choice: Selection, emit: Observer, hooks: Hooks
 ) -> tuple[Model[Any], float]:
-    """Fresh weights on training plus validation pairs, and the seconds that they took."""
-    emit(Note(message="Refitting on training plus validation pairs"))
-    model = build_model(config, data.known)
-    checkpoints = hooks.checkpoints.get("refit")
+    """Fresh weights on a later phase's rows, and the seconds that they took."""
+    emit(Note(message=_PHASE_NOTES[phase]))
+    model = build_model(config, data.rows_of(phase))
+    checkpoints, stop = hooks.checkpoints.get(phase), hooks.should_stop
     trainer = Trainer(
-        model, config.training, emit, checkpoints, hooks.should_stop, refit_epochs=epochs
+        model,
+        config.training,
+        emit,
+        checkpoints,
+        stop,
+        phase=phase,
+        refit_epochs=choice.best_epochs,
     )
     trainer.run()
+    model.choose(choice.chosen)
     return model, trainer.state.train_seconds
 
 
-def _test(scorer: Scorer, data: RunData, emit: Observer) -> Measurement:
-    if data.test.nnz == 0:
+def _test(judged: TrainedRun, emit: Observer) -> Measurement:
+    if judged.data.test.nnz == 0:
         return Measurement(figures={}, per_user={}, seconds=0)
     emit(Note(message="Measuring on all test users"))
-    return measure_test(scorer, data.known, data.test)
+    return judged.measure()

@@ -15,6 +15,8 @@ def climb(score: Callable[[Values], float], start: Values, choices: Choices, pai
     With ``pairs``, two settings then step to neighbouring candidates together, which follows a
     ridge that neither can climb alone. A tie goes to the earlier candidate.
     """
+    if all(len(candidates) == 1 for candidates in choices.values()):
+        return start | {name: candidates[0] for name, candidates in choices.items()}
     remembered = cache(lambda items: score(dict(items)))
 
     def height(values: Values) -> float:

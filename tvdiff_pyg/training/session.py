@@ -12,6 +12,7 @@ from tvdiff_pyg.errors import RunError, TVDiffError
 from tvdiff_pyg.hardware import describe_device, explaining_memory_errors, resolve_device
 from tvdiff_pyg.runs import Event, Failed, Finished, Manifest, Note, RunFolder, Started, Stopped
 from tvdiff_pyg.runs.atomic import replacing, write_text
+from tvdiff_pyg.runs.events import PHASES
 from tvdiff_pyg.runs.folder import reserve_run_path
 from tvdiff_pyg.settings import RunConfig, TrainingSettings, model_info
 from tvdiff_pyg.storage.checkpoint import Checkpoints
@@ -21,6 +22,7 @@ from tvdiff_pyg.training.checks import (
     require_no_weights,
     require_resumable,
     require_set_up,
+    require_trainable,
     require_vacant,
     resume_command,
 )
@@ -57,6 +59,7 @@ def train_plan(
     """:func:`train`, for data that is already loaded."""
     config = plan.config
     require_divisible(config)
+    require_trainable(config, plan.data)
     with _writing(out or "runs"):
         folder = RunFolder(out or reserve_run_path("runs", config.source, config.model))
         require_vacant(folder)
@@ -117,7 +120,7 @@ def _set_up(folder: RunFolder, plan: Plan) -> None:
 
 def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
     """Take the folder back to its last checkpoint."""
-    trained, refitted = Checkpoints(folder, "train"), Checkpoints(folder, "refit")
+    phases = [Checkpoints(folder, phase) for phase in PHASES]
     folder.remove_leftovers()
     # A full disk shows before anything is removed, and the new cap never meets the old result.
     with replacing(folder.manifest_file) as partial:
@@ -125,11 +128,13 @@ def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
         if new_cap:
             folder.result_file.unlink(missing_ok=True)
             folder.users_file.unlink(missing_ok=True)
-            refitted.discard()
-    trained.recover()
-    refitted.recover()
-    state = refitted.state() or trained.state()
-    folder.log.cut(state.log_size if state else 0)
+            folder.ranker_file.unlink(missing_ok=True)
+            for later in phases[1:]:
+                later.discard()
+    for checkpoints in phases:
+        checkpoints.recover()
+    states = [state for checkpoints in phases if (state := checkpoints.state())]
+    folder.log.cut(states[-1].log_size if states else 0)
 
 
 def _run(
@@ -150,7 +155,7 @@ def _run(
             observe(event)
 
     hooks = Hooks(
-        checkpoints={"train": Checkpoints(folder, "train"), "refit": Checkpoints(folder, "refit")},
+        checkpoints={phase: Checkpoints(folder, phase) for phase in PHASES},
         should_stop=folder.stop_file.exists,
     )
     device = data.train.device
@@ -169,10 +174,13 @@ def _run(
             emit(Stopped() if isinstance(error, KeyboardInterrupt) else Failed(reason=reason))
         raise
     folder.refit_last_file.unlink(missing_ok=True)
+    folder.deploy_last_file.unlink(missing_ok=True)
     emit(Finished(result=outcome.result))
 
 
 def _save_outcome(folder: RunFolder, outcome: Outcome) -> None:
+    if outcome.ranker:
+        save_tensors(folder.ranker_file, outcome.ranker.state_dict())
     if outcome.per_user:
         save_tensors(folder.users_file, {name: v.float() for name, v in outcome.per_user.items()})
     write_text(folder.result_file, outcome.result.model_dump_json(indent=2))

@@ -41,7 +41,7 @@ class Trainer:
     Attributes:
         should_stop: Asked at each step. A stop raises ``KeyboardInterrupt``.
         monitor: Measures each epoch. Without held-out pairs, the last epoch is the best.
-        refit_epochs: In a refit, the exact length of each stage.
+        refit_epochs: In a later phase, the exact length of each stage.
         group: Those who train together, usually one. Only rank 0 has ``checkpoints``.
     """
 
@@ -51,6 +51,7 @@ class Trainer:
     checkpoints: Checkpoints | None = None
     should_stop: Callable[[], bool] = lambda: False
     monitor: Monitor | None = None
+    phase: Phase = "train"
     refit_epochs: Sequence[int] | None = None
     group: ProcessGroup = field(default_factory=current_process_group)
 
@@ -58,10 +59,6 @@ class Trainer:
     _best: Weights = field(default_factory=dict, init=False)
     _best_is_saved: bool = field(default=True, init=False)
     _saved_at: float = field(default_factory=time.monotonic, init=False)
-
-    @property
-    def phase(self) -> Phase:
-        return "train" if self.refit_epochs is None else "refit"
 
     @property
     def patience_left(self) -> int | None:
@@ -164,7 +161,7 @@ class Trainer:
         if not math.isfinite(loss):
             raise self._diverged(f"the loss is {loss}")
         for name, weight in self.model.named_parameters():
-            size = float(torch.linalg.vector_norm(weight.detach())) / math.sqrt(weight.numel())
+            size = float(torch.linalg.vector_norm(weight.detach())) / math.sqrt(weight.numel() or 1)
             if not size < _ABSURD_WEIGHT:
                 raise self._diverged(f"the weights of {name} grew to {size:.3g}")
         untrained = self.state.untrained_loss or 0
@@ -192,7 +189,7 @@ class Trainer:
         metrics, thermodynamics = {}, None
         if monitor:
             scorer = make_scorer(self.model)
-            metrics = monitor.metrics(scorer)
+            metrics = monitor.metrics(scorer, self.model.scores_empty_history)
             thermodynamics = monitor.thermodynamics(self.model, scorer)
             del scorer
         score = metrics.get(DECIDING_METRIC)

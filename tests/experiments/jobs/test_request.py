@@ -38,7 +38,7 @@ def test_a_job_is_named_by_what_its_row_changes():
 
 
 def test_all_is_every_model():
-    assert [job.config.model for job in jobs("all")] == list(MODELS)
+    assert [job.config.model for job in jobs("all")] == [n for n in MODELS if not MODELS[n].needs]
 
 
 def test_a_settings_file_serves_its_model_and_yields_to_flags(tmp_path):

@@ -65,6 +65,8 @@ class ExperimentRequest:
                 raise SettingsError(f"{key} is for {model}, which is not among the models.")
             if name not in known:
                 raise unknown("setting", name, known)
+            if name == "deploy":
+                raise SettingsError("Experiments only judge models: leave out deploy.")
             if name == "refit":
                 raise SettingsError("Experiments always refit under validation: leave out refit.")
         if unused := self._tuned().keys() - models:

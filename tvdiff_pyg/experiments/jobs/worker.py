@@ -15,10 +15,9 @@ from tvdiff_pyg.experiments.jobs.job import Job
 from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.options import spelling_flags
 from tvdiff_pyg.runs import Event, Started
-from tvdiff_pyg.runs.manifest import Ids
+from tvdiff_pyg.runs.manifest import DataSummary, Ids
 from tvdiff_pyg.settings.models import model_table
 from tvdiff_pyg.settings.plugins import load_plugin
-from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.plan import Plan
 from tvdiff_pyg.training.session import resume, train_plan
@@ -29,25 +28,19 @@ class SplitArrays:
     """The split as NumPy arrays: tensors are sent by shared memory, which containers limit."""
 
     ids: Ids
-    parts: list[NDArray[Any]]
-    test_is_history: bool
-    dropped: dict[str, int]
+    arrays: dict[str, NDArray[Any]]
+    about: DataSummary
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
-        data = plan.data
-        parts = [part.edge_index.numpy() for part in (data.train, data.validation, data.test)]
-        return cls(data.ids, parts, data.test_is_history, plan.dropped)
+        arrays = {name: tensor.numpy() for name, tensor in plan.data.tensors().items()}
+        return cls(plan.data.ids, arrays, plan.data.summary(plan.dropped))
 
     def plan(self, job: Job) -> Plan:
         device = resolve_device(job.config.training.device)
-        shape = (len(self.ids.users), len(self.ids.items))
-        train, validation, test = (
-            SparseMatrix.from_edge_index(torch.from_numpy(pairs).to(device), shape)
-            for pairs in self.parts
-        )
-        data = RunData(self.ids, train, validation, test, self.test_is_history)
-        return Plan(job.config, data, self.dropped, notes=[])
+        tensors = {name: torch.from_numpy(array) for name, array in self.arrays.items()}
+        data = RunData.from_tensors(self.ids, tensors, self.about, device)
+        return Plan(job.config, data, self.about.dropped, notes=[])
 
 
 @dataclass(frozen=True)

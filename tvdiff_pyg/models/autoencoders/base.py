@@ -6,13 +6,11 @@ from typing import ClassVar, TypeVar
 
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.autoencoders.settings import RowSettings
-from tvdiff_pyg.models.base import Model, shuffled_batches
+from tvdiff_pyg.models.base import Model, ModelData, shuffled_batches
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.stage import Stage
-from tvdiff_pyg.sparse import SparseMatrix
 
 RowSettingsT = TypeVar("RowSettingsT", bound=RowSettings)
 
@@ -31,9 +29,7 @@ class RowModel(Model[RowSettingsT]):
     step_blocks: ClassVar[int] = 6
     """About how many batch x items blocks a training step holds."""
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: RowSettingsT | None = None
-    ) -> None:
+    def __init__(self, data: ModelData, settings: RowSettingsT | None = None) -> None:
         super().__init__(data, settings)
         with torch.device("meta"):  # Layers with no storage, to learn their size first.
             self.build()

@@ -6,10 +6,9 @@ from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.models.base import InnerProductScorer, Model, RowReduction, Scorer, adam
+from tvdiff_pyg.models.base import InnerProductScorer, Model, ModelData, RowReduction, Scorer, adam
 from tvdiff_pyg.models.embedding.propagation import normalized_adjacency
 from tvdiff_pyg.models.embedding.sampler import TripleSampler
 from tvdiff_pyg.models.embedding.settings import EmbeddingSettings
@@ -34,7 +33,7 @@ class EmbeddingModel(Model[SettingsT]):
     serves_baskets = False
     row_reduction: ClassVar[RowReduction] = "mean"
 
-    def __init__(self, data: HeteroData | SparseMatrix, settings: SettingsT | None = None) -> None:
+    def __init__(self, data: ModelData, settings: SettingsT | None = None) -> None:
         super().__init__(data, settings)
         shape = (self.num_users + self.num_items, self._table_width)
         what = f"{type(self).__name__}'s table at hidden={self.settings.hidden}"

@@ -7,9 +7,8 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import adam
+from tvdiff_pyg.models.base import ModelData, adam
 from tvdiff_pyg.models.embedding.base import EmbeddingModel, in_batches
 from tvdiff_pyg.models.embedding.settings import TwoStageSettings
 from tvdiff_pyg.models.stage import Stage
@@ -50,7 +49,7 @@ class TwoStageModel(EmbeddingModel[SettingsT]):
     is_frozen: Tensor
     frozen: Tensor
 
-    def __init__(self, data: HeteroData | SparseMatrix, settings: SettingsT | None = None) -> None:
+    def __init__(self, data: ModelData, settings: SettingsT | None = None) -> None:
         super().__init__(data, settings)
         s = self.settings
         self.schedule = NoiseSchedule(s.steps, s.noise_scale, s.beta_min, s.beta_max)

@@ -6,9 +6,8 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import Model
+from tvdiff_pyg.models.base import Model, ModelData
 from tvdiff_pyg.models.filters.settings import SpectralSettings
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.sparse import SparseMatrix
@@ -32,9 +31,7 @@ class SpectralFilter(Model[SpectralSettingsT]):
 
     basis: Tensor
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: SpectralSettingsT | None = None
-    ) -> None:
+    def __init__(self, data: ModelData, settings: SpectralSettingsT | None = None) -> None:
         super().__init__(data, settings)
         self.register_buffer("basis", torch.empty(self.num_items, 0))
 

@@ -3,11 +3,9 @@
 from bisect import bisect_right
 
 import torch
-from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.models.memory import free_memory, require_memory
 from tvdiff_pyg.models.tvdiff.settings import TVDiffSettings
-from tvdiff_pyg.sparse import SparseMatrix
 
 _FLOAT = 4
 _TABLE_COPIES = 5  # The weights, their gradient, Adam's two moments, and the best epoch's.
@@ -31,18 +29,15 @@ def training_bytes(shape: tuple[int, int], settings: TVDiffSettings, hidden: int
     return _TABLE_COPIES * weight_bytes(shape, settings, hidden) + _FLOAT * (activations + chain)
 
 
-def require_room_for_weights(data: HeteroData | SparseMatrix, settings: TVDiffSettings) -> None:
+def require_room_for_weights(shape: tuple[int, int], settings: TVDiffSettings) -> None:
     """All that serving needs. The weights are made on the CPU, whatever the model's device."""
-    if isinstance(data, SparseMatrix):
-        shape = data.shape
-    else:
-        shape = (data["user"].num_nodes, data["item"].num_nodes)
     _require(weight_bytes(shape, settings, settings.hidden), shape, settings, torch.device("cpu"))
 
 
-def require_room_to_train(graph: SparseMatrix, settings: TVDiffSettings) -> None:
-    needed = training_bytes(graph.shape, settings, settings.hidden)
-    _require(needed, graph.shape, settings, graph.device)
+def require_room_to_train(
+    shape: tuple[int, int], settings: TVDiffSettings, device: torch.device
+) -> None:
+    _require(training_bytes(shape, settings, settings.hidden), shape, settings, device)
 
 
 def _require(

@@ -7,9 +7,15 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import InnerProductScorer, Model, Scorer, adam, shuffled_batches
+from tvdiff_pyg.models.base import (
+    InnerProductScorer,
+    Model,
+    ModelData,
+    Scorer,
+    adam,
+    shuffled_batches,
+)
 from tvdiff_pyg.models.stage import Stage
 from tvdiff_pyg.models.tvdiff.settings import PaperSettings
 from tvdiff_pyg.nn import (
@@ -42,7 +48,7 @@ class PaperTVDiff(Model[SettingsT]):
     settings_class = PaperSettings
     row_reduction = "mean"
 
-    def __init__(self, data: HeteroData | SparseMatrix, settings: SettingsT | None = None) -> None:
+    def __init__(self, data: ModelData, settings: SettingsT | None = None) -> None:
         super().__init__(data, settings)
         s = self.settings
         self.schedule = NoiseSchedule(s.steps, s.noise_scale, s.beta_min, s.beta_max)
@@ -88,7 +94,17 @@ class PaperTVDiff(Model[SettingsT]):
         history, positives = self._rows(batch)
         t = self.schedule.sample_steps(len(batch))
         users = self.user_vectors(self.noised(history, t), self.denoiser.time_branch(t))
-        items = self.item_vectors()
+        return self.free_energy(users, self.item_vectors(), history, t, positives)
+
+    def free_energy(
+        self,
+        users: Tensor,
+        items: Tensor,
+        history: SparseMatrix,
+        t: Tensor,
+        positives: Tensor | None,
+    ) -> dict[str, Tensor]:
+        """How far h Hᵀ is from ``history``, against negatives that suit each row's step."""
         negatives = None
         if self.criterion.needs_negatives:
             per_row = None if positives is None else 1

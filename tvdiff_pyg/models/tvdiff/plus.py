@@ -7,17 +7,20 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import Distribution, InnerProductScorer, Scorer
+from tvdiff_pyg.interactions import History, Interactions
+from tvdiff_pyg.models.base import Distribution, InnerProductScorer, ModelData, Scorer
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.models.tvdiff.blend import Branch, blended, filter_scores
+from tvdiff_pyg.models.tvdiff.content import WithFeatures
 from tvdiff_pyg.models.tvdiff.memory import require_room_for_weights, require_room_to_train
 from tvdiff_pyg.models.tvdiff.paper import PaperTVDiff
+from tvdiff_pyg.models.tvdiff.prefixes import Prefixes
 from tvdiff_pyg.models.tvdiff.settings import INFO, TVDiffSettings
 from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
-from tvdiff_pyg.nn import HelmholtzLoss
+from tvdiff_pyg.nn import HelmholtzLoss, PositionalSum
 from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.sparse.layout import Layout
 from tvdiff_pyg.sparse.matrix import degree_power
 from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
 from tvdiff_pyg.sparse.svd import truncated_svd
@@ -30,6 +33,8 @@ _CANDIDATES: dict[str, tuple[float, ...]] = {
     "filter_power": (0.3, 0.0, 0.15, 0.45),
     "neighbor_weight": (0.0, 0.15, 0.3, 0.45, 0.6),
 }
+# The ranker weighs the degrees and the item graphs itself.
+_UNDER_A_RANKER = dict.fromkeys(_CANDIDATES, 0.0) | {"inference_steps": 1}
 _NEIGHBORS = 5
 _INITIAL_SVD_TOLERANCE = 0.05
 
@@ -51,13 +56,18 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
 
     neighbors: Tensor
     similarity: Tensor
+    order: PositionalSum | None
+    features: WithFeatures | None
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: TVDiffSettings | None = None
-    ) -> None:
-        s = settings or TVDiffSettings()
-        require_room_for_weights(data, s)
-        super().__init__(data, s)
+    def __init__(self, data: ModelData, settings: TVDiffSettings | None = None) -> None:
+        s, rows = settings or TVDiffSettings(), Interactions.of(data)
+        require_room_for_weights(rows.shape, s)
+        super().__init__(rows, s)
+        self.order, self.features = None, None
+        if s.order_steps and rows.ordered:
+            self.order = PositionalSum(s.order_steps, s.hidden, s.dropout)
+        if s.item_features and rows.features:
+            self.features = WithFeatures(rows.features, s.hidden, s.message_dropout)
         self.criterion = HelmholtzLoss(
             s.entropy,
             s.temperature,
@@ -65,14 +75,15 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             s.normalize_scores,
             s.energy_weight,
             s.softmax_items,
+            contrastive=self.order is not None,
         )
         if s.neighbor_weight:
             self.register_buffer("neighbors", torch.empty(self.num_items, 0, dtype=torch.long))
             self.register_buffer("similarity", torch.empty(self.num_items, 0))
 
     @classmethod
-    def require_room_to_train(cls, graph: SparseMatrix, settings: TVDiffSettings) -> None:
-        require_room_to_train(graph, settings)
+    def require_trainable(cls, data: Interactions, settings: TVDiffSettings) -> None:
+        require_room_to_train(data.shape, settings, data.device)
 
     @property
     def distribution(self) -> Distribution:
@@ -85,7 +96,10 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         return functional.normalize(users, dim=1) * self.settings.softmax_scale
 
     def item_vectors(self) -> Tensor:
-        items = super().item_vectors()
+        if self.features is None:
+            items = super().item_vectors()
+        else:
+            items = self.features(self.denoiser.item_messages(self.edge_index))
         if self.settings.entropy != "softmax":
             return items
         return shrink_rows(items, self.settings.item_norm_power)
@@ -94,36 +108,89 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         """Prepare what ``spectral_init`` and ``neighbor_weight`` need."""
         if self.settings.spectral_init:
             self._add_singular_vectors()
-        if self.settings.neighbor_weight:
+        if self.settings.neighbor_weight and not self.settings.ranker:
             self.neighbors, self.similarity = nearest_items(self.graph, _NEIGHBORS)
+
+    def batches(self) -> Sequence[Tensor]:
+        """As in the paper or, on ordered data, batches of prefixes."""
+        if self.order is None:
+            return super().batches()
+        return self._prefixes.batches(self.settings.batch_size)
+
+    def loss(self, batch: Tensor) -> dict[str, Tensor]:
+        """On ordered data the denoiser predicts what follows a prefix, not the prefix itself."""
+        if self.order is None:
+            return super().loss(batch)
+        prefix, following = self._prefixes[batch]
+        t, items = self.schedule.sample_steps(len(batch)), self.item_vectors()
+        projected = self.noised(prefix, t) + self._read_in_order(prefix, items)
+        users = self.user_vectors(projected, self.denoiser.time_branch(t))
+        rows = torch.arange(len(batch), device=self.device)
+        wanted = SparseMatrix.from_entries(rows, following, prefix.shape)
+        return self.free_energy(users, items, wanted, t, following)
+
+    def free_energy(
+        self,
+        users: Tensor,
+        items: Tensor,
+        history: SparseMatrix,
+        t: Tensor,
+        positives: Tensor | None,
+    ) -> dict[str, Tensor]:
+        if self.features is not None:
+            # An item with no pair could only ever be a negative, which would count against it.
+            paired = self._degree > 0
+            number, items = paired.cumsum(0) - 1, items[paired]
+            layout = Layout(history.layout.rowptr, number[history.col], len(items))
+            history = SparseMatrix(layout, history.value)
+            positives = None if positives is None else number[positives]
+        return super().free_energy(users, items, history, t, positives)
 
     def noised(self, history: SparseMatrix, t: Tensor) -> Tensor:
         return super().noised(self._length_normalized(history), t)
 
     def scoring_choices(self) -> Mapping[str, Sequence[Any]]:
-        steps = self.settings.steps
-        chain = sorted({min(count, steps) for count in (*_CANDIDATES["inference_steps"], steps)})
-        return {
-            name: candidates
-            for name, candidates in {**_CANDIDATES, "inference_steps": chain}.items()
-            if getattr(self.settings, name) == "auto"
-        }
+        s = self.settings
+        chain = sorted(
+            {min(count, s.steps) for count in (*_CANDIDATES["inference_steps"], s.steps)}
+        )
+        choices: dict[str, Sequence[Any]] = {**_CANDIDATES, "inference_steps": chain}
+        if s.ranker:
+            choices = {name: [value] for name, value in _UNDER_A_RANKER.items()}
+        elif s.neighbor_weight and not self.neighbors.numel():
+            choices["neighbor_weight"] = [0.0]
+        return {name: values for name, values in choices.items() if getattr(s, name) == "auto"}
 
     def scorer(self) -> Scorer:
-        return blended(self._denoiser_scorer(), self._skip_branches())
+        """The fixed blend. Under a ranker, which does the blending, it is the denoiser alone."""
+        branches = [] if self.settings.ranker else self._skip_branches()
+        return blended(self.ranker_input(), branches)
 
-    def _denoiser_scorer(self) -> InnerProductScorer:
+    def ranker_input(self) -> InnerProductScorer:
         items, steps = self.item_vectors(), self._setting("inference_steps") or self.settings.steps
         start, project = self.chain_start(steps), self.projection_of_predictions(items)
 
         def encode(history: SparseMatrix, _: Tensor | None) -> Tensor:
+            if self.order is not None:
+                history = History.of(history).latest(self.settings.order_steps)
             scale = self._length_scale(history).unsqueeze(1)
             first = start(self._length_normalized(history))
+            if isinstance(history, History) and self.order is not None:
+                first = first + self._read_in_order(history, items)
             return self.reverse_chain(first, steps, lambda users: project(users).mul_(scale))
 
         if power := self._setting("popularity_power"):
-            return InnerProductScorer(encode, items * degree_power(self._degree, power)[:, None])
+            degree = self._degree if self.features is None else self._degree.clamp(min=1)
+            return InnerProductScorer(encode, items * degree_power(degree, power)[:, None])
         return InnerProductScorer(encode, items)
+
+    def _read_in_order(self, history: History, items: Tensor) -> Tensor:
+        """An item's input is its own row plus the item branch's output for it."""
+        assert self.order is not None
+        own = self.denoiser.input_weight.index_select(0, history.col)
+        x = (own + items.index_select(0, history.col)) * history.weight.unsqueeze(1)
+        summed: Tensor = self.order(x, history.steps_back, history.row, history.shape[0])
+        return summed
 
     def _skip_branches(self) -> list[Branch]:
         branches = []
@@ -131,7 +198,7 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             graph, power = self._normalized_graph, self._setting("filter_power")
             filtered = partial(filter_scores, graph, self._degree, power)
             branches.append(Branch("the graph filter", "filter_weight", weight, filtered))
-        if weight := self._setting("neighbor_weight"):
+        if (weight := self._setting("neighbor_weight")) and self.neighbors.numel():
             nearest = partial(neighbor_scores, neighbor_graph(self.neighbors, self.similarity))
             branches.append(Branch("the nearest items", "neighbor_weight", weight, nearest))
         return branches
@@ -146,10 +213,16 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             denoiser.input_weight[:, : len(singular)].add_(inputs, alpha=s.spectral_init)
 
     def _length_normalized(self, history: SparseMatrix) -> SparseMatrix:
-        return history.with_value(history.value * self._length_scale(history)[history.row])
+        weight = history.weight if isinstance(history, History) else history.value
+        return history.with_value(weight * self._length_scale(history)[history.row])
 
     def _length_scale(self, history: SparseMatrix) -> Tensor:
         return history.degree.clamp(min=1).pow(-float(self.settings.history_power))
+
+    @cached_property
+    def _prefixes(self) -> Prefixes:
+        s = self.settings
+        return Prefixes(self.interactions.history, s.order_steps, s.order_horizon)
 
     @cached_property
     def _degree(self) -> Tensor:

@@ -2,6 +2,16 @@
 
 from typing import Any
 
+IN_ORDER: dict[str, Any] = {
+    "order_steps": 20,
+    "hidden": 256,
+    "dropout": 0.2,
+    "softmax_items": 2048,
+    "time_fusion": "sum",
+    "patience": 3,
+}
+"""What the size rule changes on ordered data."""
+
 PRESETS: dict[str, dict[str, Any]] = {
     # The paper's settings, where they differ from the defaults of TVDiffSettings (Gowalla's). Only
     # Gowalla's are a released configuration; the others are inferred from the authors' sweeps.
@@ -28,6 +38,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     # The default model on the benchmarks, chosen on validation pairs. Other data gets the rule in
     # TVDiffSettings.for_size.
     "default": {
+        "ranker": True,
+        "item_features": True,
         "lastfm": {
             "entropy": "softmax",
             "energy_weight": 0,

@@ -1,12 +1,14 @@
 """TV-Diff's settings. The defaults are the paper's model as released for Gowalla."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from tvdiff_pyg.models.tvdiff.presets import PRESETS
+from tvdiff_pyg.models.tvdiff.presets import IN_ORDER, PRESETS
 from tvdiff_pyg.settings.base import DataSize, DiffusionSettings
 from tvdiff_pyg.settings.info import ModelInfo
+from tvdiff_pyg.settings.ranker import RankerSettings
 
 Auto = Literal["auto"]
 
@@ -65,7 +67,7 @@ class PaperSettings(DiffusionSettings):
         return self
 
 
-class TVDiffSettings(PaperSettings):
+class TVDiffSettings(RankerSettings, PaperSettings):
     """``entropy=none`` switches View I off, ``graph=none`` View II, ``negatives=uniform`` III."""
 
     entropy: Literal["bce", "bpr", "nll", "softmax", "none"] = "bce"  # type: ignore[assignment]
@@ -83,6 +85,14 @@ class TVDiffSettings(PaperSettings):
     """Extension: under softmax, divide item vectors by this power of their length."""
     history_power: float = Field(default=0, ge=0, le=1)
     """Extension: divide a history by this power of its length."""
+    order_steps: int = Field(default=0, ge=0)
+    """Extension: on ordered data, tell this many latest items apart, and learn what follows."""
+    order_horizon: int = Field(default=1, ge=1)
+    """Extension: with order_steps, how many of the items that follow count as the future."""
+    item_features: bool = False
+    """Extension: where items have features, add their message to the item branch."""
+    message_dropout: float = Field(default=0.3, ge=0, le=1)
+    """Extension: with item_features, the share of items that a step sees by features alone."""
     spectral_init: float = Field(default=0, ge=0)
     """Extension: add this multiple of the graph's singular vectors to the first weights."""
     popularity_power: Annotated[float, Field(ge=-1, le=1)] | Auto = 0.0
@@ -101,9 +111,15 @@ class TVDiffSettings(PaperSettings):
         return self
 
     @classmethod
+    def implied_by(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A blend's weight asks for the fixed blend. The paper protocol has no validation."""
+        blend = given.keys() & {"filter_weight", "filter_power", "neighbor_weight"}
+        return {"ranker": False} if blend or given.get("protocol") == "paper" else {}
+
+    @classmethod
     def for_size(cls, size: DataSize) -> dict[str, Any]:
         """An epoch has about 15 steps at any size, so its cost grows in step with the data."""
-        return {
+        values = {
             "entropy": "softmax",
             "energy_weight": 0,
             "history_power": 0.5,
@@ -116,6 +132,13 @@ class TVDiffSettings(PaperSettings):
             ),
             "neighbor_weight": "auto" if size.items * size.pairs <= _MOST_NEIGHBOR_WORK else 0.0,
         }
+        if not size.ordered:
+            return values
+        prefixes = min(size.pairs, 10 * size.users)
+        batch_size = min(max(prefixes // 40, 128), 32_768)
+        return (
+            values | IN_ORDER | {"batch_size": batch_size, "order_horizon": 10 if size.timed else 1}
+        )
 
 
 INFO = ModelInfo(

@@ -11,7 +11,7 @@ from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.models import MODELS, Model
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import Note
-from tvdiff_pyg.runs.manifest import Ids
+from tvdiff_pyg.runs.manifest import DataSummary, Ids
 from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.parallel.group import ProcessGroup, current_process_group
@@ -44,23 +44,23 @@ def send_run(config: RunConfig, data: RunData, emit: Callable[[Note], None]) -> 
     group.broadcast_json(
         {
             "config": config.model_dump(mode="json"),
-            "ids": data.ids.model_dump(mode="json", exclude={"titles"}),
-            "test_is_history": data.test_is_history,
+            "ids": data.ids.model_dump(mode="json", include={"users", "items"}),
+            "about": data.summary({}).model_dump(mode="json"),
             "on_gpu": data.train.device.type == "cuda",
         }
     )
-    group.broadcast_tensors(data.pairs())
+    group.broadcast_tensors(data.tensors())
     group.barrier()  # A rank with no device is missed here, before NCCL could wait for it.
 
 
 def receive_run(group: ProcessGroup) -> tuple[RunConfig, RunData]:
     """What :func:`send_run` sent, on this rank's own device."""
-    run, pairs = group.broadcast_json(None), group.broadcast_tensors({})
+    run, tensors = group.broadcast_json(None), group.broadcast_tensors({})
     _defer_signals(group)
     device = resolve_device(f"cuda:{os.environ['LOCAL_RANK']}" if run["on_gpu"] else "cpu")
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    data = RunData.from_pairs(Ids(**run["ids"]), pairs, run["test_is_history"], device)
+    data = RunData.from_tensors(Ids(**run["ids"]), tensors, DataSummary(**run["about"]), device)
     group.barrier()
     return RunConfig.model_validate(run["config"]), data
 

@@ -6,9 +6,8 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import Scorer
+from tvdiff_pyg.models.base import ModelData, Scorer
 from tvdiff_pyg.models.embedding.base import EmbeddingModel, gather, in_batches, require_users
 from tvdiff_pyg.models.embedding.neumf.settings import INFO, NeuMFSettings
 from tvdiff_pyg.models.registry import register_model
@@ -30,9 +29,7 @@ class NeuMF(EmbeddingModel[NeuMFSettings]):
 
     settings_class = NeuMFSettings
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: NeuMFSettings | None = None
-    ) -> None:
+    def __init__(self, data: ModelData, settings: NeuMFSettings | None = None) -> None:
         super().__init__(data, settings)
         s = self.settings
         widths = [max(2 * s.hidden >> layer, 1) for layer in range(s.layers + 1)]

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import Scorer
+from tvdiff_pyg.models.base import ModelData, Scorer
 from tvdiff_pyg.models.filters.bspm.settings import INFO, BSPMSettings
 from tvdiff_pyg.models.filters.spectral import SpectralFilter
 from tvdiff_pyg.models.registry import register_model
@@ -27,9 +26,7 @@ class BSPM(SpectralFilter[BSPMSettings]):
 
     settings_class = BSPMSettings
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: BSPMSettings | None = None
-    ) -> None:
+    def __init__(self, data: ModelData, settings: BSPMSettings | None = None) -> None:
         super().__init__(data, settings)
         self._time_is_unset = self.settings.sharpen_time is None
         if self._time_is_unset:

@@ -2,10 +2,9 @@
 
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.models.base import Model, Scorer
+from tvdiff_pyg.models.base import Model, ModelData, Scorer
 from tvdiff_pyg.models.filters.ease.settings import INFO, EASESettings
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.registry import register_model
@@ -34,9 +33,7 @@ class EASE(Model[EASESettings]):
     diagonal: Tensor
     """That of Q, or of λQ beside K."""
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: EASESettings | None = None
-    ) -> None:
+    def __init__(self, data: ModelData, settings: EASESettings | None = None) -> None:
         super().__init__(data, settings)
         self._on_users = self.num_users < self.num_items
         self.register_buffer("inverse", torch.empty(0, 0))

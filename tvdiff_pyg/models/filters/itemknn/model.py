@@ -2,13 +2,11 @@
 
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import Model, Scorer
+from tvdiff_pyg.models.base import Model, ModelData, Scorer
 from tvdiff_pyg.models.filters.itemknn.settings import INFO, ItemKNNSettings
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.registry import register_model
-from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
 
 _BYTES_PER_NEIGHBOR = 64  # The table, and the sparse matrix that is sorted out of it.
@@ -27,9 +25,7 @@ class ItemKNN(Model[ItemKNNSettings]):
     neighbors: Tensor
     similarity: Tensor
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: ItemKNNSettings | None = None
-    ) -> None:
+    def __init__(self, data: ModelData, settings: ItemKNNSettings | None = None) -> None:
         super().__init__(data, settings)
         self.register_buffer("neighbors", torch.empty(self.num_items, 0, dtype=torch.long))
         self.register_buffer("similarity", torch.empty(self.num_items, 0))

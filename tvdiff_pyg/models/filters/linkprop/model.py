@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.models.base import Model, Scorer
+from tvdiff_pyg.models.base import Model, ModelData, Scorer
 from tvdiff_pyg.models.filters.linkprop.settings import INFO, LinkPropSettings
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.sparse import SparseMatrix
@@ -33,9 +32,7 @@ class LinkProp(Model[LinkPropSettings]):
     settings_class = LinkPropSettings
     choices_interact = True
 
-    def __init__(
-        self, data: HeteroData | SparseMatrix, settings: LinkPropSettings | None = None
-    ) -> None:
+    def __init__(self, data: ModelData, settings: LinkPropSettings | None = None) -> None:
         super().__init__(data, settings)
         self._unset = [name for name in _SEARCHED if getattr(self.settings, name) is None]
         self.choose(dict.fromkeys(self._unset, 0.5))

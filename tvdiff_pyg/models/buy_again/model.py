@@ -1,0 +1,42 @@
+"""The baseline for a shop whose customers come back for the same things."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from tvdiff_pyg.interactions import History
+from tvdiff_pyg.models.base import Scorer
+from tvdiff_pyg.models.buy_again.settings import INFO, BuyAgainSettings
+from tvdiff_pyg.models.recent_popularity.model import RecentPopularity
+from tvdiff_pyg.models.registry import register_model
+from tvdiff_pyg.signals.recency import decay
+from tvdiff_pyg.sparse import SparseMatrix
+
+_OWN_FADES = (0.3, 0.03, 0.1, 0.2, 0.5, 1.0, 3.0)
+_TIE_BREAK = 0.01
+
+
+@register_model(INFO)
+class BuyAgain(RecentPopularity[BuyAgainSettings]):
+    """Lists a user's own items first, by how often they had each, faded by how long ago they last
+    did. The recent best sellers break ties, and come after them.
+    """
+
+    settings_class = BuyAgainSettings
+
+    def scoring_choices(self) -> Mapping[str, Sequence[Any]]:
+        choices = super().scoring_choices()
+        return {name: _OWN_FADES if name == "own_fade" else choices[name] for name in choices}
+
+    def scorer(self) -> Scorer:
+        rows, fade, trend = self.interactions, self.settings.own_fade, self.recent_users()
+        trend = _TIE_BREAK * trend / trend.max()
+        seconds = (_OWN_FADES[0] if fade == "auto" else fade) * rows.span
+
+        def score(history: SparseMatrix, _: Tensor | None) -> Tensor:
+            own = History.of(history)
+            strength = _TIE_BREAK + own.count * decay(own.age(rows.now), seconds)
+            return own.with_value(strength).to_dense().add_(trend)
+
+        return score

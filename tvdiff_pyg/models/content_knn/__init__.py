@@ -1,0 +1,1 @@
+"""Nearest items by their features."""

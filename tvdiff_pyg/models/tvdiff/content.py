@@ -1,0 +1,34 @@
+"""Item features in TV-Diff+'s item branch: H = tanh(R̄ᵀ W_U + C W_C + X W_X)."""
+
+import torch
+from torch import Tensor, nn
+
+from tvdiff_pyg.interactions import ItemFeatures
+from tvdiff_pyg.nn import FeatureBranch
+
+
+class WithFeatures(nn.Module):
+    """Adds the features' message to the users'.
+
+    An item that nobody has had gets only the first. So that it can stand alone, training takes the
+    users' message away from a share ``dropout`` of the items.
+    """
+
+    edge_index: Tensor
+    edge_weight: Tensor
+    x: Tensor
+
+    def __init__(self, features: ItemFeatures, hidden: int, dropout: float) -> None:
+        super().__init__()
+        tokens, self.dropout = features.tokens, dropout
+        self.branch = FeatureBranch(*tokens.shape, features.vectors.size(1), hidden)
+        self.register_buffer("edge_index", tokens.edge_index.flip(0), persistent=False)
+        self.register_buffer("edge_weight", tokens.value, persistent=False)
+        self.register_buffer("x", features.vectors, persistent=False)
+
+    def forward(self, from_users: Tensor) -> Tensor:
+        from_features: Tensor = self.branch(self.edge_index, self.edge_weight, self.x)
+        if not self.training:
+            return (from_features + from_users).tanh_()
+        kept = torch.rand(len(from_users), 1, device=from_users.device) >= self.dropout
+        return from_features.addcmul(from_users, kept.to(from_users.dtype)).tanh_()
