@@ -7,6 +7,7 @@ export is described once, under its shortest path, and the other pages link to i
 import builtins
 import inspect
 import pkgutil
+import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
@@ -73,7 +74,8 @@ def describe_fields(name: str, cls: type[BaseModel]) -> Iterator[str]:
         yield f"      :type: {stringify_annotation(types[field_name], 'smart')}"
         if not field.is_required() and field.default_factory is None:
             yield f"      :value: {field.default!r}"
-        yield "\n" + indent(field.description or "", " " * 6)
+        # A description is a flag's plain help, so its symbols are not markup.
+        yield "\n" + indent(re.sub(r"[|*\\]", r"\\\g<0>", field.description or ""), " " * 6)
 
 
 def describe_constant(name: str, value: object) -> Iterator[str]:
@@ -164,7 +166,9 @@ def convert_sections(
     app: Sphinx, what: str, name: str, obj: object, options: object, lines: list[str]
 ) -> None:
     """Napoleon's own hook would read an attribute's words before a colon as its type."""
-    lines[:] = GoogleDocstring(lines, Config(napoleon_custom_sections=["Shapes"])).lines()
+    # Without use_ivar, an Attributes section would repeat the entries that autodoc makes.
+    config = Config(napoleon_custom_sections=["Shapes"], napoleon_use_ivar=True)
+    lines[:] = GoogleDocstring(lines, config).lines()
 
 
 def hide_factories(

@@ -31,7 +31,7 @@ class SGCL(MixingBackbone[SGCLSettings]):
     """Zhao et al., `Symmetric Graph Contrastive Learning against Noisy Views for Recommendation
     <https://arxiv.org/abs/2408.02691>`_, TOIS 2025.
 
-    BPR with MixGCF's negative, plus a :func:`symmetric_contrast` between a node's embeddings in two
+    BPR with MixGCF's negative, plus a symmetric contrastive loss between a node's embeddings in two
     views of the graph, which are drawn once an epoch. It scores as LightGCN does.
     """
 
