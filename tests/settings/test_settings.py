@@ -32,7 +32,7 @@ from tvdiff_pyg.settings.checks import check_info
         ({"model": "popularity", "hidden": 8}, "popularity setting 'hidden'"),
         ({"preset": "best"}, "preset 'best'"),
         ({"device": "gpu"}, "device='gpu'"),
-        ({"protocol": "paper", "refit": True}, "refit needs protocol=validation"),
+        ({"protocol": "paper", "refit": True}, "refit=True needs protocol='validation'"),
     ],
 )
 def test_bad_settings_are_refused_by_name(values, named):
