@@ -18,13 +18,23 @@ def explain(
         typer.Option(metavar="ID", help="The item to explain. By default the user's first."),
     ] = None,
     k: Length = 10,
+    signals: Annotated[
+        bool, typer.Option("--signals", help="Give rows for the ranker's signals, not for items.")
+    ] = False,
     *,
     service: Service,
 ) -> None:
-    """Show which of a user's items caused a recommendation, by leaving each out in turn."""
+    """Show which signals, and which of a user's items, caused a recommendation."""
     model = service.open(run)
+    if signals:
+        columns = ["recommended", "rank", "signal", "effect"]
+        service.write(model.explain_signals(user, item)[:k], columns, titled=False)
+        return
     reasons = model.explain(user, item, k)
     item = reasons[0].recommended
     name = plain(model.titles.get(item, item))
+    if model.has_ranker and (effects := model.explain_signals(user, item)):
+        lines = (f"{row.effect:+8.3f}  {row.signal}" for row in effects)
+        note("\n".join([f"What each signal adds to the score of {name}:", *lines]))
     note(f"How far the score of {name} falls without each of the user's items:")
     service.write(reasons, ["recommended", "rank", "item", "effect"])

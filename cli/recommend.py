@@ -1,7 +1,7 @@
 """``tvdiff-pyg recommend``."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,9 +13,12 @@ from tvdiff_pyg.cli.serving import (
     DenyItems,
     ItemColumn,
     Length,
+    MaxPer,
     Service,
     Unknown,
     UserColumn,
+    Where,
+    column_rules,
     flag,
     with_service,
 )
@@ -65,6 +68,8 @@ def recommend(
         Path | None,
         flag("Filters", "Never list this table's items to their users.", metavar="FILE"),
     ] = None,
+    where: Where = None,
+    max_per: MaxPer = None,
     user_col: UserColumn = None,
     item_col: ItemColumn = None,
     *,
@@ -81,8 +86,9 @@ def recommend(
         raise SettingsError("--weight says how much an --item counts, and there is none.")
     if item and not user and (allow_pairs or deny_pairs):
         raise SettingsError("A basket has no user to look up in pairs. Use --allow or --deny.")
+    rules = column_rules(where, max_per)
     model = service.open(run)
-    rules: dict[str, Any] = {
+    rules |= {
         "allow": service.items(allow_items, allow),
         "deny": service.items(deny_items, deny),
         "include_seen": include_seen,

@@ -14,6 +14,7 @@ import typer
 
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Device, Run
+from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.settings import DataSettings
 
@@ -55,6 +56,14 @@ DenyItems = Annotated[
     list[str] | None, flag("Filters", "A denied item. Repeats.", "--deny-item", metavar="ID")
 ]
 
+Where = Annotated[
+    list[str] | None,
+    flag("Filters", "List only items with this value. Repeats.", metavar="COLUMN=VALUE"),
+]
+MaxPer = Annotated[
+    list[str] | None,
+    flag("Filters", "The most items that may share a value. Repeats.", metavar="COLUMN=N"),
+]
 UserColumn = Annotated[str | None, typer.Option(help="The pairs' column of users, if unusual.")]
 ItemColumn = Annotated[str | None, typer.Option(help="The pairs' column of items, if unusual.")]
 
@@ -119,9 +128,9 @@ class Service:
         reading = {"user_col": user_col, "item_col": item_col, "encoding": self.encoding}
         return read_pairs(file, self._model.users, DataSettings.parse(reading))
 
-    def write(self, records: Iterable[Any], columns: Sequence[str]) -> None:
+    def write(self, records: Iterable[Any], columns: Sequence[str], titled: bool = True) -> None:
         """Write these fields of each record, and its title if there are any."""
-        columns = [*columns, "title"] if self._model.titles else columns
+        columns = [*columns, "title"] if titled and self._model.titles else columns
         self._output.write(records, columns, typer.get_text_stream("stdout", encoding="utf-8"))
         if self.output:
             note(f"Wrote {self.output}")
@@ -142,6 +151,23 @@ def with_service(command: Callable[..., None]) -> Callable[..., None]:
     with_flags.__signature__ = signature(command).replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
     with_flags.__annotations__ = {p.name: p.annotation for p in (*own, *shared)}
     return with_flags
+
+
+def column_rules(where: Where, max_per: MaxPer) -> dict[str, Any]:
+    """``--where`` and ``--max-per``, as the keywords of the same names."""
+    wanted: dict[str, list[str]] = {}
+    for text in where or ():
+        column, equals, value = text.partition("=")
+        if not equals:
+            raise SettingsError(f"--where takes COLUMN=VALUE, such as genre=Drama; got {text!r}.")
+        wanted.setdefault(column.strip(), []).append(value)
+    caps = {}
+    for text in max_per or ():
+        column, equals, most = text.rpartition("=")
+        if not (equals and most.strip().isdecimal()):
+            raise SettingsError(f"--max-per takes COLUMN=N, such as brand=2; got {text!r}.")
+        caps[column] = int(most)
+    return {"where": wanted, "max_per": caps}
 
 
 def load(run: Run, device: Device, **titles: Any) -> "Recommender":

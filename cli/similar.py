@@ -1,11 +1,22 @@
 """``tvdiff-pyg similar``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from tvdiff_pyg.cli.options import Run
-from tvdiff_pyg.cli.serving import Allow, AllowItems, Deny, DenyItems, Length, Service, with_service
+from tvdiff_pyg.cli.serving import (
+    Allow,
+    AllowItems,
+    Deny,
+    DenyItems,
+    Length,
+    MaxPer,
+    Service,
+    Where,
+    column_rules,
+    with_service,
+)
 from tvdiff_pyg.errors import SettingsError
 
 
@@ -21,14 +32,17 @@ def similar(
     allow_items: AllowItems = None,
     deny: Deny = None,
     deny_items: DenyItems = None,
+    where: Where = None,
+    max_per: MaxPer = None,
     *,
     service: Service,
 ) -> None:
     """List the items that are most like this one, or like each."""
     if every_item == (item is not None):
         raise SettingsError("Say what to compare with, in one way: --item ID, or --all.")
+    rules = column_rules(where, max_per)
     model = service.open(run)
-    rules: dict[str, Any] = {
+    rules |= {
         "allow": service.items(allow_items, allow),
         "deny": service.items(deny_items, deny),
     }

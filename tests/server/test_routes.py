@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests import timed_shop
+from tvdiff_pyg import Recommender
 from tvdiff_pyg.server import limits
 from tvdiff_pyg.server.schema import RecommendBody, SimilarBody
 
@@ -32,6 +34,29 @@ def test_the_lists_are_those_of_the_recommender(client, model, run):
         ("similar", {"item": "a1", "k": 4, "deny": ["a2"]}, model.similar("a1", 4, deny="a2")),
     ):
         assert client.post(route, **body)["items"] == places(expected)
+
+
+def test_a_ranked_run_takes_weights_and_the_catalogues_filters(start, tmp_path):
+    rows = timed_shop.orders()
+    items = rows[["item"]].drop_duplicates()
+    items.assign(shelf=[int(item[1:]) % 6 for item in items.item]).to_csv(
+        tmp_path / "items.csv", index=False
+    )
+    settings = {"items": tmp_path / "items.csv", "category_cols": "shelf", "weight_col": "amount"}
+    model = Recommender("ranker", split="time", repeats=True, candidates=30, **settings)
+    model.fit(rows, out=tmp_path / "run")
+    client, rules = start(tmp_path / "run"), {"where": {"shelf": [0, "1"]}, "max_per": {"shelf": 2}}
+
+    found = client.post("recommend", user="u1", items=["i7", "i6"], weights=[1, 9.5], **rules)
+    expected = model.recommend("u1", recent=["i7", "i6"], weights=[1, 9.5], **rules)
+    assert found["items"] == places(expected) and len(expected) == 4
+    assert client.post("similar", item="i6", **rules)["items"] == places(
+        model.similar("i6", **rules)
+    )
+    trend = client.post("recommend", user="new", unknown="trend")
+    assert trend["items"] == places(model.recommend("new", unknown="trend"))
+    assert trend["source"] == "trend"
+    assert "Its columns are" in client.post("similar", 422, item="i6", where={"x": "y"})["detail"]
 
 
 def test_score_puts_the_known_items_in_order(client, model):

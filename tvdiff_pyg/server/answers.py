@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tvdiff_pyg.errors import TVDiffError
 from tvdiff_pyg.hardware import explaining_memory_errors
 from tvdiff_pyg.server.following import OpenRun
-from tvdiff_pyg.server.schema import Answer, Body, Place, ScoreBody, SimilarBody
+from tvdiff_pyg.server.schema import Answer, Body, ListBody, Place, ScoreBody, SimilarBody
 from tvdiff_pyg.serving.lists import ranked_lists
 from tvdiff_pyg.serving.queries import (
     Policy,
@@ -55,8 +55,7 @@ def answer_all(opened: OpenRun, bodies: Sequence[Body], policy: Policy) -> list[
 
 def _check(run: ServedRun, body: Body, default: Policy) -> _Task:
     if isinstance(body, SimilarBody):
-        rules = Rules(run, body.k, body.allow, body.deny, exclude_seen=True)
-        return _Task(comparable_row(run, body.item), rules)
+        return _Task(comparable_row(run, body.item), _rules(run, body, exclude_seen=True))
     policy = body.unknown or default
     if isinstance(body, ScoreBody):
         rows = run.items.known_rows(body.items, "items")
@@ -65,7 +64,7 @@ def _check(run: ServedRun, body: Body, default: Policy) -> _Task:
         rules = Rules(run, len(rows), include_seen=True).narrowed(rows, None)
         queries = user_queries(run, body.user, policy)
     else:
-        rules = Rules(run, body.k, body.allow, body.deny, body.include_seen, body.exclude_seen)
+        rules = _rules(run, body, body.include_seen, body.exclude_seen)
         if body.user is None:
             queries = basket_queries(run, body.items or [], body.weights, policy)
         elif body.items:
@@ -73,6 +72,13 @@ def _check(run: ServedRun, body: Body, default: Policy) -> _Task:
         else:
             queries = user_queries(run, body.user, policy)
     return _Task(queries[0] if queries else None, rules)
+
+
+def _rules(
+    run: ServedRun, body: ListBody, include_seen: bool = False, exclude_seen: bool = False
+) -> Rules:
+    seen = include_seen, exclude_seen
+    return Rules(run, body.k, body.allow, body.deny, *seen, body.where, body.max_per)
 
 
 def _lists(run: ServedRun, tasks: Sequence[_Task]) -> Iterator[Ranked]:

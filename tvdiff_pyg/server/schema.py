@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
 
 from tvdiff_pyg.server.limits import LIST_LENGTH
 from tvdiff_pyg.serving.baskets import MOST_WEIGHT
@@ -10,6 +10,7 @@ from tvdiff_pyg.serving.queries import Policy
 from tvdiff_pyg.serving.records import Source
 
 Id = str | int
+Ids = Annotated[list[Id], Field(fail_fast=True)]
 Weight = Annotated[float, Field(gt=0, le=MOST_WEIGHT, allow_inf_nan=False)]
 
 
@@ -18,16 +19,20 @@ class _Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
 
 
-class _ListBody(_Body):
+class ListBody(_Body):
     k: int = Field(default=10, ge=1, le=LIST_LENGTH)
     """The length of the list."""
-    allow: list[Id] | None = Field(default=None, fail_fast=True)
+    allow: Ids | None = None
     """List only these items."""
-    deny: list[Id] | None = Field(default=None, fail_fast=True)
+    deny: Ids | None = None
     """Never list these items."""
+    where: dict[str, Id | Ids] | None = None
+    """Columns of the catalogue, each with the value or the values that an item may have."""
+    max_per: dict[str, PositiveInt] | None = None
+    """Columns of the catalogue, each with the most items that may share a value."""
 
 
-class RecommendBody(_ListBody):
+class RecommendBody(ListBody):
     """A known user, a new user's basket, or a known user with their newest items."""
 
     user: Id | None = None
@@ -51,7 +56,7 @@ class RecommendBody(_ListBody):
         return self
 
 
-class SimilarBody(_ListBody):
+class SimilarBody(ListBody):
     """An item to compare the others with."""
 
     item: Id

@@ -8,6 +8,7 @@ from tvdiff_pyg.serving.records import (
     Recommendation,
     ScoredPair,
     ServingWarning,
+    SignalEffect,
     SimilarPair,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "Recommender",
     "ScoredPair",
     "ServingWarning",
+    "SignalEffect",
     "SimilarPair",
 ]

@@ -77,6 +77,16 @@ class Reason:
     title: str
 
 
+@dataclass(frozen=True, slots=True)
+class SignalEffect:
+    """Were ``signal`` to find ``recommended`` only average, its score would fall by ``effect``."""
+
+    recommended: str
+    rank: int
+    signal: str
+    effect: float
+
+
 class ServingWarning(UserWarning):
     """A request was answered, but not quite as it was put."""
 

@@ -1,9 +1,10 @@
 """How long a list is, what may be on it, and the ranking that follows from that."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from copy import copy
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -11,11 +12,18 @@ from torch import Tensor
 from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, top_k
 from tvdiff_pyg.options import option
+from tvdiff_pyg.serving.catalogue import Column
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Ids
 from tvdiff_pyg.sparse import SparseMatrix
 
 Ranked = list[tuple[int, float]]
+Where = Mapping[str, Ids]
+"""Columns of the catalogue, each with the value or the values that an item may have."""
+MaxPer = Mapping[str, int]
+"""Columns of the catalogue, each with the most items of a list that may share a value."""
+
+_OFFERS_PER_PLACE = 4
 
 
 class Rules:
@@ -29,10 +37,16 @@ class Rules:
         deny: Ids | None = None,
         include_seen: bool = False,
         exclude_seen: bool = False,
+        where: Where | None = None,
+        max_per: MaxPer | None = None,
     ) -> None:
         self.k = checked_length(k)
         self.hides_seen = hides_seen(run, include_seen, exclude_seen)
-        self._excluded = _excluded_mask(run, allow, deny)
+        self._excluded = _excluded_mask(run, allow, deny, _by_column(run, where, "where"))
+        self.caps = {
+            column: checked_length(most, f"The limit for column {column.name!r}")
+            for column, most in _by_column(run, max_per, "max_per")
+        }
         self._own_allowed: list[int] | None = None
         self._own_denied: list[int] | None = None
 
@@ -70,7 +84,10 @@ def rank(scores: Tensor, seen: SparseMatrix, rules: Sequence[Rules]) -> list[Ran
         if own.filters:
             own.mask(scores[row])
     best = best_of(scores, max(own.k for own in rules))
-    return [ranked[: own.k] for ranked, own in zip(best, rules, strict=True)]
+    return [
+        _capped(scores[row], own) if own.caps else best[row][: own.k]
+        for row, own in enumerate(rules)
+    ]
 
 
 def best_of(scores: Tensor, k: int) -> list[Ranked]:
@@ -82,9 +99,9 @@ def best_of(scores: Tensor, k: int) -> list[Ranked]:
     ]
 
 
-def checked_length(k: int) -> int:
+def checked_length(k: int, name: str = "k") -> int:
     if not isinstance(k, Integral) or int(k) < 1:
-        raise SettingsError(f"k must be a whole number from 1; got {k!r}.")
+        raise SettingsError(f"{name} must be a whole number from 1; got {k!r}.")
     return int(k)
 
 
@@ -97,8 +114,37 @@ def hides_seen(run: ServedRun, include_seen: bool, exclude_seen: bool) -> bool:
     return exclude_seen or not (include_seen or run.repeats)
 
 
-def _excluded_mask(run: ServedRun, allow: Ids | None, deny: Ids | None) -> Tensor | None:
-    if allow is None and deny is None:
+def _capped(scores: Tensor, rules: Rules) -> Ranked:
+    """Go down one row's ranking, and pass over each item that has a value which is used up."""
+    ranked: Ranked = []
+    counts: Counter[tuple[Column, str]] = Counter()
+    while offers := best_of(scores.unsqueeze(0), _OFFERS_PER_PLACE * rules.k)[0]:
+        for item, score in offers:
+            values = {(column, value) for column in rules.caps for value in column.values[item]}
+            if all(counts[column, value] < rules.caps[column] for column, value in values):
+                counts.update(values)
+                ranked.append((item, score))
+            if len(ranked) == rules.k:
+                return ranked
+        scores[[item for item, _ in offers]] = -torch.inf
+        for (column, value), count in counts.items():
+            if count == rules.caps[column]:
+                scores[column.items_by_value[value]] = -torch.inf
+    return ranked
+
+
+def _by_column(
+    run: ServedRun, given: Mapping[str, Any] | None, keyword: str
+) -> list[tuple[Column, Any]]:
+    if given is not None and not isinstance(given, Mapping):
+        raise SettingsError(f"{keyword}= takes a dict by column name; got {given!r:.80}.")
+    return [(run.catalogue.column(name), value) for name, value in (given or {}).items()]
+
+
+def _excluded_mask(
+    run: ServedRun, allow: Ids | None, deny: Ids | None, where: Sequence[tuple[Column, Ids]]
+) -> Tensor | None:
+    if allow is None and deny is None and not where:
         return None
     excluded = torch.full((len(run.items.ids),), allow is not None, device=run.device)
     if allow is not None:
@@ -108,4 +154,8 @@ def _excluded_mask(run: ServedRun, allow: Ids | None, deny: Ids | None) -> Tenso
         excluded[allowed] = False
     if deny is not None:
         excluded[run.items.known_rows(deny, "the deny list")] = True
+    for column, values in where:
+        lacking = torch.ones_like(excluded)
+        lacking[column.items_with(values)] = False
+        excluded |= lacking
     return excluded

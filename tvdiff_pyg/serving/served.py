@@ -12,8 +12,10 @@ from tvdiff_pyg.interactions import History
 from tvdiff_pyg.models import InnerProductScorer
 from tvdiff_pyg.models.base import BlendedScorer
 from tvdiff_pyg.options import spells_flags
+from tvdiff_pyg.serving.catalogue import Catalogue
 from tvdiff_pyg.serving.vocabulary import DataFilter, Vocabulary
 from tvdiff_pyg.settings import DataSettings, model_info
+from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.trained import TrainedRun
 
@@ -49,12 +51,15 @@ class ServedRun:
         rows = trained.data.train_rows
         self.repeats, self.ordered = rows.repeats, rows.ordered
         self.weighted = rows.edge_weight is not None
+        self.has_ranker = trained.ranker is not None
+        self.catalogue = Catalogue(ids.catalogue)
         self.device = self.histories.device
         self.users = Vocabulary("user", ids.users, filters)
         self.items = Vocabulary("item", ids.items, filters)
         self.titles = ids.titles or [""] * len(ids.items)
         if titles:
             self.titles = list(map(titles.get, ids.items, self.titles))
+        self._trained = trained
         self.lock = Lock()  # A scorer need not be safe to call from two threads.
 
     @cached_property
@@ -71,12 +76,16 @@ class ServedRun:
     @property
     def has_trend(self) -> bool:
         """Whether the model's list for an empty history means anything."""
-        return not self.personalizes
+        return self._trained.scores_empty_history or not self.personalizes
 
     @cached_property
     def trained_items(self) -> list[bool]:
-        """Whether each item has a training pair. One that has none tells the model nothing."""
-        return (self.graph.column_sums() > 0).tolist()
+        """Whether each item tells the model anything: by a training pair, or by its features."""
+        trained = self.graph.column_sums() > 0
+        features = self._trained.model.interactions.features
+        if features and _reads_features(self._trained):
+            trained[: len(features.described)] |= features.described
+        return trained.tolist()
 
     @cached_property
     def cold_users(self) -> set[int]:
@@ -86,7 +95,7 @@ class ServedRun:
         cold = torch.ones(len(self.users.ids), dtype=torch.bool, device=self.device)
         cold[self.graph.row] = False
         if self.info.serves_baskets and cold.any():
-            trained = self.graph.column_sums() > 0
+            trained = torch.tensor(self.trained_items, device=self.device)
             cold[self.histories.row[trained[self.histories.col]]] = False
         return set(cold.nonzero().flatten().tolist())
 
@@ -121,6 +130,10 @@ class ServedRun:
         with self.lock, torch.no_grad():
             return self.scorer(histories, None if users is None else users.to(self.device))
 
+    def signal_effects(self, history: History, item: int) -> dict[str, float]:
+        with self.lock:
+            return self._trained.signal_effects(history, item)
+
     def require_baskets(self, task: str) -> None:
         if not self.info.serves_baskets:
             raise ServingError(
@@ -128,6 +141,15 @@ class ServedRun:
                 "model that serves baskets, such as tvdiff or ease"
                 + (": `tvdiff-pyg models` lists them." if spells_flags() else ".")
             )
+
+
+def _reads_features(trained: TrainedRun) -> bool:
+    """An outside model is taken to read the features that it was given."""
+    name, settings = trained.config.model, trained.model.settings
+    if trained.ranker is not None and "content" not in settings.left_out:
+        return True
+    by_design = name in OUTSIDE_MODELS or model_info(name).needs == "features"
+    return by_design or getattr(settings, "item_features", False)
 
 
 def _data_filters(settings: DataSettings, dropped: Mapping[str, int]) -> list[DataFilter]:

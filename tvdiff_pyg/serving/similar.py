@@ -49,6 +49,9 @@ def neighbor_lists(run: ServedRun, rows: Sequence[int], rules: Sequence[Rules]) 
         baskets = histories_with(run, [None] * len(block), [[Event(row)] for row in block])
         if run.vectors:
             scores = _cosines(run.vectors.items.detach(), run.item_lengths, block)
+            # An item that only the ranker's signals know has a vector of zeros.
+            if run.has_ranker and len(blank := (~scores.any(1)).nonzero().flatten()):
+                scores[blank] = run.score(baskets.select(blank))
         else:
             scores = run.score(baskets)
         yield from rank(scores, baskets, rules[span])
@@ -66,7 +69,8 @@ def require_trained(run: ServedRun, row: int) -> None:
     if not run.trained_items[row]:
         raise ServingError(
             f"The model learnt nothing about item {quoted(run.items.ids[row])}: none of its pairs "
-            f"was used for training. Train with {option('split', 'none')} to learn from every pair."
+            f"was used for training. Train with {option('split', 'none')} to learn from every "
+            f"pair, or give the default model the items' features with {option('items')}."
         )
 
 
