@@ -29,6 +29,10 @@ def compare(
     assignments: experiment.ModelAssignments = None,
     keep_weights: experiment.KeepWeights = True,
     as_json: Json = False,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=1, help="A rolling backtest over this many of the last windows of time."),
+    ] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -41,6 +45,12 @@ def compare(
     request = ExperimentRequest(
         data, settings, configs or (), seeds, out, budget, jobs, keep_weights
     )
+    if folds:
+        backtest = experiment.backtest_and_show(comparison(models), request, folds, not as_json)
+        if as_json:
+            print_json(backtest.model_dump(mode="json"))
+        experiment.exit_if_any_failed(backtest.folds)
+        return
     reports = experiment.run_and_show([comparison(models)], request, show=not as_json)
     if as_json:
         print_json(reports[0].model_dump(mode="json"))

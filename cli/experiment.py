@@ -9,9 +9,11 @@ import typer
 from tvdiff_pyg.cli.console import note, out, plain, simple_table
 
 if TYPE_CHECKING:
+    from tvdiff_pyg.experiments.backtest import Backtest
     from tvdiff_pyg.experiments.definitions import Experiment
     from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
     from tvdiff_pyg.experiments.reports.report import Report
+    from tvdiff_pyg.experiments.reports.tables import Table
 
 Seeds = Annotated[int, typer.Option(min=1, help="How many seeds each model is trained with.")]
 Protocol = Annotated[
@@ -59,13 +61,31 @@ def run_and_show(
     if request.budget != 0:
         start_forkserver()
 
+    from tvdiff_pyg.experiments.reports.tables import make_tables
     from tvdiff_pyg.experiments.runner import run_experiments
 
     reports = run_experiments(experiments, request, note)
     for experiment, report in zip(experiments, reports, strict=True):
         if show:
-            _show(report, experiment.columns)
+            _show(report, make_tables(report, experiment.columns))
     return reports
+
+
+def backtest_and_show(
+    experiment: "Experiment", request: "ExperimentRequest", folds: int, show: bool
+) -> "Backtest":
+    """Run the experiment on each fold, and with ``show`` print the tables of them all."""
+    from tvdiff_pyg.experiments.backtest import fold_requests, run_backtest
+    from tvdiff_pyg.experiments.jobs.pool import start_forkserver
+
+    for fold in fold_requests(request, folds):
+        fold.check(experiment.rows)
+    if request.budget != 0:
+        start_forkserver()
+    backtest = run_backtest(experiment, request, folds, note)
+    if show:
+        _show(backtest, backtest.tables())
+    return backtest
 
 
 def exit_if_any_failed(reports: Sequence["Report"]) -> None:
@@ -73,11 +93,9 @@ def exit_if_any_failed(reports: Sequence["Report"]) -> None:
         raise typer.Exit(1)
 
 
-def _show(report: "Report", columns: Sequence[str]) -> None:
-    from tvdiff_pyg.experiments.reports.tables import make_tables
-
+def _show(report: "Report | Backtest", tables: Sequence["Table"]) -> None:
     out.print(f"\n{report.title} on {plain(report.data)}\n", style="bold", soft_wrap=True)
-    for headings, rows, words, best in make_tables(report, columns):
+    for headings, rows, words, best in tables:
         if words == len(headings):
             for claim, verdict, evidence in rows:
                 out.print(f"{claim}: {verdict}\n    {evidence}", soft_wrap=True)

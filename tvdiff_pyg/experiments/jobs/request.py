@@ -9,6 +9,7 @@ from typing import Any
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.experiments.definitions import Variant
 from tvdiff_pyg.experiments.jobs.job import Job
+from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.folder import source_stem
 from tvdiff_pyg.settings import (
     DataSettings,
@@ -112,6 +113,8 @@ class ExperimentRequest:
         )
         # Settings tuned on another split may have seen these test pairs, so `check` must see it.
         values |= _subset(tuned, {*DataSettings.model_fields})
+        if tuned.get("split") == "time" and (fold := self.settings.get("fold")):
+            values["fold"] = _unseen_fold(int(fold), tuned)
         for key, value in self.settings.items():
             owner, name = _split_key(key)
             if owner == model:
@@ -134,6 +137,16 @@ class ExperimentRequest:
 def default_folder(source: str, suffix: str = "") -> Path:
     """Such as ``experiments/orders``, for ``orders.csv``."""
     return Path("experiments") / f"{source_stem(source)}{suffix}"
+
+
+def _unseen_fold(fold: int, tuned: Mapping[str, Any]) -> int:
+    """Settings that were tuned before one window may be tested on it, and on the later ones."""
+    if int(tuned.get("fold") or 1) < fold:
+        raise SettingsError(
+            f"The settings for {tuned['model']} were tuned on rows that fold {fold} tests on. Tune "
+            f"them with {option('fold')} set to the earliest fold."
+        )
+    return fold
 
 
 def _split_key(key: str) -> tuple[str, str]:

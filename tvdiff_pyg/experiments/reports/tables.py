@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,18 +77,25 @@ def make_tables(report: Report, columns: Sequence[str]) -> list[Table]:
 
 def write_tables(report: Report, columns: Sequence[str]) -> list[Path]:
     """Write every format into the report's folder."""
-    tables, title = make_tables(report, columns), plain(f"{report.title} on {report.data}")
-    notes = [plain(note) for note in report.notes]
+    data = {"csv": _csv(report), "json": report.model_dump_json(indent=2)}
+    stem, title = Path(report.out) / report.name, f"{report.title} on {report.data}"
+    return write_formats(stem, title, make_tables(report, columns), report.notes, data)
+
+
+def write_formats(
+    stem: Path, title: str, tables: Sequence[Table], notes: Sequence[str], data: Mapping[str, str]
+) -> list[Path]:
+    """Write the tables in Markdown and LaTeX, and beside them the texts of ``data`` by suffix."""
+    title, notes = plain(title), [plain(note) for note in notes]
     markdown = [f"# {_as_markdown(title)}", *map(_markdown, tables)]
     markdown.append("\n".join(f"- {_as_markdown(note)}" for note in notes))
     latex = ["\n".join(f"% {line}" for line in (title, "Needs the booktabs package.", *notes))]
     texts = {
         "md": "\n\n".join(markdown),
         "tex": "\n\n".join([*latex, *map(_latex, tables)]),
-        "csv": _csv(report),
-        "json": report.model_dump_json(indent=2),
+        **data,
     }
-    paths = [Path(report.out) / f"{report.name}.{suffix}" for suffix in texts]
+    paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in texts]
     for path, text in zip(paths, texts.values(), strict=True):
         write_text(path, text.rstrip("\n") + "\n")
     return paths
@@ -145,6 +152,10 @@ def _csv(report: Report) -> str:
         for name, figure in row.figures.items():
             record |= {name: figure.mean, f"{name}_std": figure.std}
         records.append(record | {f"paper_{name}": value for name, value in row.paper.items()})
+    return as_csv(records)
+
+
+def as_csv(records: Sequence[Mapping[str, object]]) -> str:
     text = io.StringIO()
     names = list(dict.fromkeys(name for record in records for name in record))
     writer = csv.DictWriter(text, names, lineterminator="\n")
