@@ -76,7 +76,7 @@ class TimeColumn(ParsedColumn):
     def seconds(self) -> Floats:
         """The ways to read a date must agree on the order, and on the date if one makes the cut."""
         if self._settings.test_from is not None:
-            return as_seconds(self.finish(np.nan_to_num))
+            return as_seconds(self.finish(_exact))
         return as_seconds(self.finish(lambda times: np.unique(times, return_inverse=True)[1]))
 
 
@@ -87,7 +87,7 @@ def parse_moment(text: str, settings: DataSettings) -> float:
         with suppress(DataError):
             column.add([1], [text])
             if not is_missing(text):
-                return float(as_seconds(column.finish(np.nan_to_num))[0])
+                return float(as_seconds(column.finish(_exact))[0])
     raise DataError(
         f"Cannot tell what time {quoted(text)} is. Write it as 2024-11-30 or 2024-11-30T14:00."
     )
@@ -113,6 +113,10 @@ def as_seconds(times: Floats) -> Floats:
                 return np.where(np.isnan(times), np.nan, np.interp(times, numbers, dates))
     usual = np.median(present)
     return times / next((unit for size, unit in _UNITS_A_SECOND if usual >= size), 1)
+
+
+def _exact(times: Floats) -> Floats:
+    return np.nan_to_num(as_seconds(times))
 
 
 def _has_zone(text: str) -> bool:

@@ -49,3 +49,15 @@ def command():
 def read(write, load):
     """Load a file that has this content."""
     return lambda content, **settings: load(write(content), **settings)
+
+
+@pytest.fixture(scope="session")
+def named():
+    """Training or test rows as (user, item), in the source's own ids and in their order."""
+
+    def named(loaded, part):
+        users, items = loaded.data["user"].ids, loaded.data["item"].ids
+        rows = getattr(loaded, part).edge_index.t().tolist()
+        return [(users[user], items[item]) for user, item in rows]
+
+    return named
