@@ -47,7 +47,7 @@ def recall(scorer: Any, data: RunData) -> float:
 def tvdiff_curve(plan: Plan) -> Iterator[tuple[float, float]]:
     """The default preset, until it passes the target."""
     data, device = plan.data, plan.data.train.device
-    model = build_model(plan.config, data.train)
+    model = build_model(plan.config, data.train_rows)
     spent = seconds(model.fit, device)
     (stage,), accumulate = model.stages(), GradientAccumulator(model.row_reduction)
 
