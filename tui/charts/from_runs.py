@@ -95,9 +95,9 @@ def _loss(runs: Sequence[WatchedRun]) -> ChartData:
         used = [term for term in last[-1].losses if any(e.losses.get(term) for e in last)]
         rows += [(term, last, term) for term in used if term != "loss"]
         rows += [
-            ("refit" if not earlier else f"refit {stage}", epochs, "loss")
+            (f"{phase} {stage}" if earlier else phase, epochs, "loss")
             for (phase, stage), epochs in runs[0].history.stages.items()
-            if phase == "refit"
+            if phase != "train"
         ]
         terms = [(name, colour, epochs, term) for colour, (name, epochs, term) in enumerate(rows)]
     curves = [

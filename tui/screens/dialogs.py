@@ -12,6 +12,7 @@ from textual.screen import ModalScreen
 from textual.validation import Integer
 from textual.widgets import Button, Input, Label, Static
 
+from tvdiff_pyg.runs import Result
 from tvdiff_pyg.tui.themes import palette_of
 
 _HELP = {
@@ -81,16 +82,17 @@ class RaiseCapScreen(ModalScreen[int | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
-    def __init__(self, cap: int, refitted: bool) -> None:
+    def __init__(self, cap: int, result: Result) -> None:
         super().__init__()
-        self._cap, self._refitted = cap, refitted
+        self._cap = cap
+        self._losses = " Its refit is discarded." * result.refitted
+        self._losses += " Its deployed model is trained again." * result.deployed
 
     def compose(self) -> ComposeResult:
-        refit = " Its refit is discarded." if self._refitted else ""
         with Vertical(classes="dialog") as dialog:
             dialog.border_title, dialog.border_subtitle = "Resume", "enter resumes · esc cancels"
             yield Label(
-                f"This run reached its cap of {self._cap} epochs.{refit} Give a higher one:"
+                f"This run reached its cap of {self._cap} epochs.{self._losses} Give a higher one:"
             )
             yield Input(str(2 * self._cap), validators=Integer(self._cap + 1), compact=True)
 

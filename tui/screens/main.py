@@ -177,9 +177,7 @@ class MainScreen(Screen[None]):
                     run.resume(epochs)
 
         if run.result and run.config:
-            self.app.push_screen(
-                RaiseCapScreen(run.config.training.epochs, run.result.refitted), resume
-            )
+            self.app.push_screen(RaiseCapScreen(run.config.training.epochs, run.result), resume)
         else:
             resume(None)
 

@@ -99,7 +99,8 @@ def _ending(run: WatchedRun, result: Result) -> str:
         ending = "Reached its cap (r raises it)."
     if result.protocol == "paper":
         return f"{ending} Chosen on test pairs."
-    return f"{ending} Refitted." if result.refitted and run.last_epoch else ending
+    ending += " Refitted." * bool(result.refitted and run.last_epoch)
+    return ending + " Then it learnt from every row." * result.deployed
 
 
 def _results(result: Result) -> Iterator[tuple[str, str]]:
@@ -110,7 +111,7 @@ def _results(result: Result) -> Iterator[tuple[str, str]]:
                 name,
                 ", ".join(f"{formatting.metric_name(key)} {scores[key]:.4f}" for key in keys),
             )
-    yield "trained in", formatting.duration(result.train_seconds + result.refit_seconds)
+    yield "trained in", formatting.duration(result.learning_seconds)
     yield "peak memory", _memory(result.peak_memory_bytes, result.peak_gpu_memory_bytes)
 
 
@@ -123,8 +124,13 @@ def _time_left(run: WatchedRun, last: EpochFinished, epoch_seconds: float) -> st
         for epochs in (last.epochs_left, last.epochs - last.epoch)
     )
     span = least if least == most else f"{least} to {most}"
-    refit_follows = run.config and run.config.training.refit and last.phase == "train"
-    return f"{span}, then a refit" if refit_follows else span
+    training = run.config and run.config.training
+    follow = []
+    if training and training.refit and last.phase == "train":
+        follow.append("a refit")
+    if training and training.deploy and last.phase != "deploy":
+        follow.append("deploying")
+    return f"{span}, then {' and '.join(follow)}" if follow else span
 
 
 def _best(epochs: list[EpochFinished]) -> EpochFinished | None:

@@ -64,6 +64,11 @@ class Result(Record):
     peak_memory_bytes: int = 0
     peak_gpu_memory_bytes: int | None = None
 
+    @property
+    def learning_seconds(self) -> float:
+        """The time of every phase and of the ranker, without monitoring or testing."""
+        return self.train_seconds + self.ranker_seconds + self.refit_seconds + self.deploy_seconds
+
 
 class _Event(Record):
     time: float = Field(default_factory=time.time)

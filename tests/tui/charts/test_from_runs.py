@@ -47,3 +47,12 @@ def test_a_term_that_the_loss_does_not_have_gets_no_curve(root, runs_in):
         log.append(epoch(number, losses={"loss": 2, "energy": 0, "entropy": 2 - number}))
     curves = from_runs.build_chart("loss", runs_in(root), 20).curves
     assert [curve.label for curve in curves] == ["total", "entropy"]
+
+
+def test_deploying_has_a_loss_curve_and_no_ranking_curve(root, runs_in):
+    log = write_run(root / "a", 3, deploy=True).log
+    for number in (1, 2):
+        log.append(epoch(number, phase="deploy", split=None, metrics={}))
+    loss, ndcg = (from_runs.build_chart(c, runs_in(root), 20).curves for c in ("loss", "ndcg"))
+    assert (loss[-1].label, len(loss[-1].y)) == ("deploy", 2)
+    assert [len(curve.y) for curve in ndcg] == [3]

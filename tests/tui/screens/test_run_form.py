@@ -59,10 +59,10 @@ async def test_a_copy_keeps_the_changes_and_follows_the_model(root, dashboard, c
 
 
 async def test_a_run_at_its_cap_is_resumed_with_a_higher_one(root, dashboard, commands):
-    finish(write_run(root / "a", 2))
+    finish(write_run(root / "a", 2), deployed=True)
     async with dashboard() as user:
         await user.press("r", "5", "enter")
-        await user.sees("its cap of 200 epochs")
+        await user.sees("its cap of 200 epochs", "Its deployed")
         assert not commands
         await user.press("0", "0", "enter")
         await user.until(lambda: commands)

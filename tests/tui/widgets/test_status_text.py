@@ -1,4 +1,6 @@
-from benchmarks.made_up_runs import epoch, write_run
+import pytest
+
+from benchmarks.made_up_runs import epoch, finish, write_run
 from tvdiff_pyg.runs import Progress
 from tvdiff_pyg.tui.widgets import status_text
 
@@ -16,3 +18,29 @@ def test_time_left_runs_from_the_patience_to_the_cap(root, runs_in):
     assert facts["speed"] == "2.5k pairs/s, 10s/epoch"
     assert facts["memory"] == "512 MiB, GPU 3.0 GiB"
     assert status_text.progress(run) == ("epoch 21/50 · step 5/10", 20.5 / 50)
+
+
+@pytest.mark.parametrize(
+    ("phase", "refit", "time_left"),
+    [
+        ("train", False, "20s, then deploying"),
+        ("train", True, "20s, then a refit and deploying"),
+        ("refit", True, "20s, then deploying"),
+        ("deploy", True, "20s"),
+    ],
+)
+def test_time_left_names_the_phases_that_follow(phase, refit, time_left, root, runs_in):
+    folder = write_run(root / "a", deploy=True, refit=refit)
+    folder.log.append(epoch(1, phase=phase, epochs=3, train_seconds=10))
+    with folder.locked():
+        (run,) = runs_in(root)
+    assert dict(status_text.facts(run))["time left"] == time_left
+    assert status_text.progress(run)[0] == f"{phase} epoch 1/3".removeprefix("train ")
+
+
+def test_a_deployed_run_says_so_and_counts_every_phase(root, runs_in):
+    seconds = {"train_seconds": 10, "ranker_seconds": 2, "refit_seconds": 4, "deploy_seconds": 8}
+    finish(write_run(root / "a", 2, deploy=True), deployed=True, **seconds)
+    (run,) = runs_in(root)
+    assert status_text.headline(run).endswith("Then it learnt from every row.")
+    assert dict(status_text.facts(run))["trained in"] == "24s"

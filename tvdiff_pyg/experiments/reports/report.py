@@ -15,7 +15,7 @@ from tvdiff_pyg.settings import model_info
 
 _PROTOCOLS = {
     "validation": "Validation protocol: the epoch is chosen on held-back training pairs, the model "
-    "is refitted with them, and the test pairs choose nothing. Training time covers both fits.",
+    "is refitted with them, and the test pairs choose nothing. Training time covers all fitting.",
     "paper": "Paper protocol: the epoch is chosen on the test pairs, which flatters the figures.",
 }
 

@@ -36,7 +36,7 @@ def read_measurements(jobs: list[Job]) -> Measurements:
             "best_epoch": result.best_epoch,
             "epochs": len(epochs) or None,
             "epoch_seconds": fmean(epoch.train_seconds for epoch in epochs) if epochs else None,
-            "train_seconds": result.train_seconds + result.refit_seconds,
+            "train_seconds": result.learning_seconds,
             "test_seconds": result.test_seconds,
             "memory_mb": result.peak_memory_bytes / 1e6,
             "gpu_memory_mb": None if gpu_bytes is None else gpu_bytes / 1e6,
