@@ -66,3 +66,11 @@ def test_only_the_runs_own_leftovers_are_removed(tmp_path):
     assert all(is_leftover(tmp_path / name) for name in ours)
     RunFolder(tmp_path).remove_leftovers()
     assert {file.name for file in tmp_path.iterdir()} == {*others, ".tmpfolder"}
+
+
+def test_removing_the_weights_leaves_only_what_tables_and_plots_read(tmp_path):
+    learnt = ("last", "best", "refit-last", "refit", "deploy-last", "deploy", "ranker")
+    for name in (*learnt, "pairs", "users"):
+        (tmp_path / f"{name}.safetensors").touch()
+    RunFolder(tmp_path).remove_weights()
+    assert {file.stem for file in tmp_path.iterdir()} == {"pairs", "users"}

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs.atomic import SAFETENSORS_TEMPORARY, is_leftover
 from tvdiff_pyg.runs.damage import reading
-from tvdiff_pyg.runs.events import EpochFinished, Failed, Phase, Record, Result, Stopped
+from tvdiff_pyg.runs.events import PHASES, EpochFinished, Failed, Phase, Record, Result, Stopped
 from tvdiff_pyg.runs.locks import is_locked
 from tvdiff_pyg.runs.log import EventLog
 from tvdiff_pyg.runs.manifest import FORMAT_VERSION, Ids, Manifest
@@ -129,6 +129,11 @@ class RunFolder:
         with held:
             self.stop_file.unlink(missing_ok=True)
             yield
+
+    def remove_weights(self) -> None:
+        """Delete all that was learnt. The run can still be tabulated and plotted."""
+        for file in itertools.chain(*map(self.weight_files, PHASES), [self.ranker_file]):
+            file.unlink(missing_ok=True)
 
     def remove_leftovers(self) -> None:
         """Delete the run's own half-written files. Only the holder of the lock may do so."""

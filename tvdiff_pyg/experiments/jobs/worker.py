@@ -116,5 +116,4 @@ def run_job(job: Job, split: SplitArrays, shared: bool, keep_weights: bool) -> N
         job.shared_marker.unlink(missing_ok=True)
         train_plan(split.plan(job), job.path, mark)
     if not keep_weights:
-        for file in (folder.last_file, folder.best_file, folder.refit_file):
-            file.unlink(missing_ok=True)
+        folder.remove_weights()
