@@ -2,15 +2,78 @@
 
 from typing import Any
 
+from tvdiff_pyg.settings.ranker import LEAST_DEGREES
+
+_SOFTMAX: dict[str, Any] = {
+    "entropy": "softmax",
+    "energy_weight": 0,
+    "history_power": 0.5,
+    "neighbor_weight": "auto",
+    "inference_steps": "auto",
+}
+ANY_DATA: dict[str, Any] = _SOFTMAX | {
+    "time_fusion": "gate",
+    "learning_rate": 0.003,
+    "hidden": 512,
+    "popularity_power": "auto",
+    "filter_weight": "auto",
+    "filter_power": "auto",
+}
+"""The part of the size rule that does not depend on the size."""
 IN_ORDER: dict[str, Any] = {
     "order_steps": 20,
-    "hidden": 256,
+    "hidden": 128,
     "dropout": 0.2,
-    "softmax_items": 2048,
-    "time_fusion": "sum",
-    "patience": 3,
+    "softmax_items": 1024,
+    "learning_rate": 0.005,
+    "patience": 2,
 }
 """What the size rule changes on ordered data."""
+
+_LARGE: dict[str, Any] = _SOFTMAX | {
+    "time_fusion": "gate",
+    "hidden": 256,
+    "softmax_items": 2048,
+    "learning_rate": 0.005,
+    "spectral_init": 1,
+    "patience": 2,
+    "epochs": 12,
+    "filter_weight": 0.45,
+}
+_NEXT_ITEM: dict[str, Any] = ANY_DATA | IN_ORDER | {"batch_size": 2048, "ranker_users": 40_000}
+
+_BENCHMARKS: dict[str, dict[str, Any]] = {
+    "lastfm": _SOFTMAX
+    | {
+        "learning_rate": 0.002,
+        "hidden": 512,
+        "softmax_scale": 13.0,
+        "item_norm_power": 0.5,
+        "dropout": 0.3,
+        "patience": 6,
+        "batch_size": 128,
+        "epochs": 80,
+        "softmax_items": 16384,
+        "filter_weight": 0.3,
+    },
+    "amazon-beauty": _SOFTMAX
+    | {
+        "time_fusion": "gate",
+        "learning_rate": 0.003,
+        "softmax_scale": 5.25,
+        "item_norm_power": 0.85,
+        "patience": 4,
+        "epochs": 60,
+        "popularity_power": 0.05,
+        "filter_weight": 0.3,
+        "filter_power": 0.0,
+    },
+    "yelp2018": _LARGE | {"popularity_power": -0.05, "filter_power": 0.15},
+    "gowalla": _LARGE | {"popularity_power": 0.05},
+    "gowalla-lightgcn": _LARGE | {"popularity_power": 0.05},
+    "beauty-next": _NEXT_ITEM,
+    "sports-next": _NEXT_ITEM,
+}
 
 PRESETS: dict[str, dict[str, Any]] = {
     # The paper's settings, where they differ from the defaults of TVDiffSettings (Gowalla's). Only
@@ -40,74 +103,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "ranker": True,
         "item_features": True,
-        "lastfm": {
-            "entropy": "softmax",
-            "energy_weight": 0,
-            "history_power": 0.5,
-            "learning_rate": 0.002,
-            "hidden": 512,
-            "softmax_scale": 13.0,
-            "item_norm_power": 0.5,
-            "dropout": 0.3,
-            "patience": 6,
-            "batch_size": 128,
-            "epochs": 80,
-            "softmax_items": 16384,
-            "filter_weight": 0.3,
-            "neighbor_weight": "auto",
-            "inference_steps": "auto",
-        },
-        "amazon-beauty": {
-            "entropy": "softmax",
-            "energy_weight": 0,
-            "history_power": 0.5,
-            "time_fusion": "gate",
-            "learning_rate": 0.003,
-            "softmax_scale": 5.25,
-            "item_norm_power": 0.85,
-            "patience": 4,
-            "epochs": 60,
-            "popularity_power": 0.05,
-            "filter_weight": 0.3,
-            "filter_power": 0.0,
-            "neighbor_weight": "auto",
-            "inference_steps": "auto",
-        },
-        "yelp2018": {
-            "entropy": "softmax",
-            "energy_weight": 0,
-            "history_power": 0.5,
-            "learning_rate": 0.003,
-            "spectral_init": 1,
-            "patience": 4,
-            "epochs": 60,
-            "popularity_power": -0.05,
-            "filter_weight": 0.45,
-            "filter_power": 0.15,
-            "neighbor_weight": "auto",
-            "inference_steps": "auto",
-        },
-        "gowalla": {
-            "spectral_init": 1,
-            "temperature": 20,
-            "learning_rate": 0.002,
-            "patience": 3,
-            "epochs": 12,
-            "popularity_power": 0.05,
-            "filter_weight": 0.45,
-            "neighbor_weight": "auto",
-            "inference_steps": "auto",
-        },
-        "gowalla-lightgcn": {
-            "spectral_init": 1,
-            "temperature": 20,
-            "learning_rate": 0.002,
-            "patience": 3,
-            "epochs": 12,
-            "popularity_power": 0.05,
-            "filter_weight": 0.45,
-            "neighbor_weight": "auto",
-            "inference_steps": "auto",
+        **{
+            name: values | {"least_degree": LEAST_DEGREES.get(name, 0)}
+            for name, values in _BENCHMARKS.items()
         },
     },
 }

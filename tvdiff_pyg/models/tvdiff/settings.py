@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from tvdiff_pyg.models.tvdiff.presets import IN_ORDER, PRESETS
+from tvdiff_pyg.models.tvdiff.presets import ANY_DATA, IN_ORDER, PRESETS
 from tvdiff_pyg.settings.base import DataSize, DiffusionSettings
 from tvdiff_pyg.settings.info import ModelInfo
 from tvdiff_pyg.settings.ranker import RankerSettings
@@ -119,23 +119,14 @@ class TVDiffSettings(RankerSettings, PaperSettings):
     @classmethod
     def for_size(cls, size: DataSize) -> dict[str, Any]:
         """An epoch has about 15 steps at any size, so its cost grows in step with the data."""
-        values = {
-            "entropy": "softmax",
-            "energy_weight": 0,
-            "history_power": 0.5,
-            "time_fusion": "gate",
-            "learning_rate": 3e-3,
-            "hidden": 512,
+        values = ANY_DATA | {
             "batch_size": min(max(size.users // 15, 128), 32_768),
-            **dict.fromkeys(
-                ("inference_steps", "popularity_power", "filter_weight", "filter_power"), "auto"
-            ),
             "neighbor_weight": "auto" if size.items * size.pairs <= _MOST_NEIGHBOR_WORK else 0.0,
         }
         if not size.ordered:
             return values
         prefixes = min(size.pairs, 10 * size.users)
-        batch_size = min(max(prefixes // 40, 128), 32_768)
+        batch_size = min(max(prefixes // 80, 128), 32_768)
         return (
             values | IN_ORDER | {"batch_size": batch_size, "order_horizon": 10 if size.timed else 1}
         )
