@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ _NOT_FINITE = re.compile(
 _CODE_NAME = re.compile(r"(^|[\W_])(?i:id|code)$|[a-z](Id|ID|Code)$")
 _VECTOR_ENTRY = re.compile(r"""[^\s,;|\[\]{}()"']+""")
 _MOST_WORDS_IN_A_CATEGORY = 5
+_CELLS_FOR_AN_ODD_ONE = 4
 
 
 def guess_kind(name: str, cells: Sequence[str], list_sep: str) -> Kind:
@@ -42,6 +44,15 @@ def guess_kind(name: str, cells: Sequence[str], list_sep: str) -> Kind:
         if is_usual or 2 * len(set(entries)) <= len(entries) or filled[0].startswith("["):
             return "list"
     return "category" if 2 * len(distinct) <= len(filled) else "text"
+
+
+def odd_one_out(cells: Sequence[str]) -> int | None:
+    """Where a column that is mostly numbers or vectors first holds something else."""
+    filled = [at for at, cell in enumerate(cells) if not is_missing(cell)]
+    odd = (at for at in filled if not (_is_number(cells[at]) or _are_vectors([cells[at]])))
+    most = len(filled) // _CELLS_FOR_AN_ODD_ONE
+    found = list(islice(odd, most + 1))
+    return found[0] if 0 < len(found) <= most else None
 
 
 def split_list(cell: str, sep: str) -> list[str]:

@@ -78,6 +78,12 @@ def _read(path: Path, settings: DataSettings, reading: DataSettings) -> Catalogu
         name, texts = table.columns[position], [row[at] for row in items.cells]
         kind = catalogue.kinds[name] = given or cells.guess_kind(name, texts, settings.list_sep)
         where = f"{label(table, position)} of {path}"
+        is_wordy = not given and kind not in ("number", "vector")
+        if is_wordy and (odd := cells.odd_one_out(texts)) is not None:
+            table.notes.append(
+                f"Most of {label(table, position)} is numbers, but row {items.row_numbers[odd]:,} "
+                f"has {quoted(texts[odd])}, so none is read as one. Mend it if they are amounts."
+            )
         if kind == "number":
             numbers = cells.read_numbers(
                 texts, items.row_numbers, where, settings.decimal, table.sep

@@ -1,14 +1,16 @@
 """JSON Lines: one object a line."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tvdiff_pyg.datasets.files.table import Block, Table, in_blocks, quoted
 from tvdiff_pyg.errors import DataError
 
-# Numbers stay text, so that an id keeps every digit.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
+# Numbers stay text, so that an id keeps every digit. NaN is how pandas marks a missing value.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_INFINITIES.get)
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -26,6 +28,8 @@ def jsonl_table(name: str, sample: list[str], lines: Iterator[str], first_number
                 f"In line {number:,} of {name}, {quoted(key)} holds a list or an object. "
                 "Write one line for each interaction, with plain values."
             )
+        if isinstance(value, float) and not table.allows_lists:
+            return ""  # A log drops and counts the row. A catalogue refuses an infinity.
         return "" if value is None else value if isinstance(value, str) else _ENCODER.encode(value)
 
     def read(positions: list[int]) -> Iterator[Block]:

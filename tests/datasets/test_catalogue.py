@@ -150,6 +150,7 @@ def test_a_repeated_id_needs_the_same_values_or_a_rule(described):
         ("id,title\n", {}, "no rows"),
         ("id,price\na,1\nb,inf\n", {}, "row 3.*'inf' is not a finite number"),
         ("id,price\na,1\nb,NaN\n", {"number_cols": "price"}, "row 3.*not a finite number"),
+        ('{"id": "a", "p": 1}\n{"id": "b", "p": -Infinity}\n', {}, "row 2.*not a finite number"),
         ("id,v\na,0.5 1\nb,nan 1\n", {}, "row 3.*finite numbers"),
         ("id,v\na,0.5 1\nb,1 2 3\n", {"vector_col": "v"}, "row 3.*3 numbers"),
     ],
@@ -157,6 +158,14 @@ def test_a_repeated_id_needs_the_same_values_or_a_rule(described):
 def test_a_bad_catalogue_is_refused(described, catalogue, given, message):
     with pytest.raises(DataError, match=message):
         described(catalogue, **given)
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("4.5", "#DIV/0!"), ("0.5 1", "0.5 null")])
+def test_a_cell_that_spoils_a_column_of_numbers_is_pointed_out(described, usual, odd):
+    catalogue = f"id,size\na,{usual}\nb,{odd}\nc,{usual}\nd,{usual}\n"
+    assert any(f"row 3 has '{odd}'" in note for note in described(catalogue).notes)
+    assert not any("Most of" in note for note in described(catalogue, text_cols="size").notes)
+    assert not any("Most of" in note for note in described().notes)
 
 
 @pytest.mark.parametrize("given", [{"split": "items"}, {"text_cols": "title"}])
