@@ -114,7 +114,8 @@ def test_a_spectral_start_spans_the_graphs_singular_vectors(rows, normalized):
 
 def test_auto_settings_are_chosen_on_validation_and_kept(tmp_path):
     # Two epochs at width 4 leave a weak denoiser, so the filter must win.
-    result = train("demo", {"hidden": 4, "epochs": 2, "device": "cpu"}, tmp_path).result()
+    settings = {"hidden": 4, "epochs": 2, "device": "cpu", "filter_weight": "auto"}
+    result = train("demo", settings, tmp_path).result()
     assert result.chosen.keys() == {
         "inference_steps",
         "popularity_power",
