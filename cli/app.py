@@ -27,6 +27,7 @@ from tvdiff_pyg.cli.serve import serve
 from tvdiff_pyg.cli.similar import similar
 from tvdiff_pyg.cli.train import train
 from tvdiff_pyg.cli.tune import tune
+from tvdiff_pyg.cli.update import update
 from tvdiff_pyg.errors import TVDiffError
 from tvdiff_pyg.options import spelling_flags
 
@@ -70,7 +71,7 @@ def _root(
 
 
 _PANELS: dict[str, tuple[Any, ...]] = {
-    "Train": (train, resume, evaluate),
+    "Train": (train, resume, update, evaluate),
     "Serve": (recommend, similar, score, audience, explain, export, serve),
     "Watch": (dashboard, plot),
     "Experiment": (compare, tune, reproduce),

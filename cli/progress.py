@@ -12,8 +12,8 @@ from tvdiff_pyg.runs import EpochFinished, Event, Note, Progress, Started, Stopp
 
 
 @contextmanager
-def showing_progress() -> Iterator[Callable[[Event], None]]:
-    """Yield an observer of a run's events."""
+def showing_progress(after_a_stop: str = "") -> Iterator[Callable[[Event], None]]:
+    """Yield an observer of a run's events. By default, a stopped run is said to be resumable."""
     bar = progress.Progress(
         progress.SpinnerColumn(),
         progress.TextColumn("{task.description}", markup=False),
@@ -42,7 +42,8 @@ def showing_progress() -> Iterator[Callable[[Event], None]]:
                 note(_epoch_line(event))
                 bar.update(task, description=_place(event), left=_time_left(event))
             case Stopped():
-                note(f"Stopped. Continue with: tvdiff-pyg resume {shlex.quote(run)}")
+                resume = f"Continue with: tvdiff-pyg resume {shlex.quote(run)}"
+                note(f"Stopped. {after_a_stop or resume}")
 
     with bar:
         yield show

@@ -1,7 +1,7 @@
 """The flags for reading and splitting a file, shared by every command that takes DATA."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from inspect import Parameter, signature
@@ -45,8 +45,10 @@ _METAVARS = {
 }
 
 
-def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command one flag for each data setting.
+def with_reading_options(
+    command: Callable[..., None], names: Collection[str] = tuple(DataSettings.model_fields)
+) -> Callable[..., None]:
+    """Give a command one flag for each of these data settings.
 
     The command declares ``reading: dict[str, Any]``, and receives in it the settings that were
     given, so that the others can still come from a preset or a settings file.
@@ -54,14 +56,14 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name, None) for name in DataSettings.model_fields}
+        flags = {name: arguments.pop(name, None) for name in names}
         given = {name: value for name, value in flags.items() if value is not None}
         with showing_long_reads():
             command(**arguments, reading=given)
 
     own = signature(command, eval_str=True)
     parameters = [parameter for name, parameter in own.parameters.items() if name != "reading"]
-    parameters += map(_flag, DataSettings.model_fields)
+    parameters += map(_flag, names)
     with_flags.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_flags

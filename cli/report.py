@@ -6,6 +6,7 @@ from rich.table import Table
 
 from tvdiff_pyg.cli.console import out, plain, print_json, simple_table
 from tvdiff_pyg.runs import Result, RunFolder
+from tvdiff_pyg.runs.events import Update
 from tvdiff_pyg.settings import BENCHMARKS, RunConfig
 
 
@@ -22,23 +23,29 @@ def report(folder: RunFolder, result: Result, as_json: bool) -> None:
             f"which the lists of 20 hold {new['hits@20']:,}.",
             soft_wrap=True,
         )
-    out.print(_how_chosen(result), soft_wrap=True)
+    out.print(
+        _what_was_added(result.update) if result.update else _how_chosen(result), soft_wrap=True
+    )
     out.print(f"Run folder: {plain(str(folder.path))}", soft_wrap=True)
 
 
 def _test_table(config: RunConfig, result: Result) -> Table:
     has_new_users = bool(result.groups and result.groups["new"]["users"])
     groups = result.groups if has_new_users else {}
-    columns: dict[str, Mapping[str, float | None]] = {plain(config.title): result.test}
+    title = "the old run" if result.update else plain(config.title)
+    columns: dict[str, Mapping[str, float | None]] = {title: result.test}
     columns |= {
         f"{name} ({group['users']:,})": group for name, group in groups.items() if group["users"]
     }
     columns["popularity"] = result.popularity
     if result.recent_popularity:
         columns["recent"] = result.recent_popularity
-    if result.model == "tvdiff" and config.source in BENCHMARKS and BENCHMARKS[config.source].paper:
+    is_comparable = result.model == "tvdiff" and not result.update
+    if is_comparable and config.source in BENCHMARKS and BENCHMARKS[config.source].paper:
         columns["the paper"] = BENCHMARKS[config.source].paper
-    table = simple_table("Test metric", numeric=tuple(columns))
+    table = simple_table(
+        "On the new rows" if result.update else "Test metric", numeric=tuple(columns)
+    )
     captions = ["New users have no earlier pair."] * has_new_users
     captions += ["Recent is the recent best sellers."] * bool(result.recent_popularity)
     table.caption = " ".join(captions) or None
@@ -49,6 +56,13 @@ def _test_table(config: RunConfig, result: Result) -> Table:
 
 def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.4f}" if value <= 1 else f"{value:,.1f}"
+
+
+def _what_was_added(update: Update) -> str:
+    return (
+        f"Updated from {plain(update.parent)}. New rows: {update.rows:,}, users: {update.users:,}, "
+        f"items: {update.items:,}. Rows seen before: {update.seen_rows:,}."
+    )
 
 
 def _how_chosen(result: Result) -> str:

@@ -28,6 +28,6 @@ def resume(
     was_finished = RunFolder(run).result_file.exists()
     with showing_progress() as show:
         folder = training.resume(run, epochs, device, show)
-    if was_finished and epochs is None:
+    if was_finished and epochs is None and not folder.finished_result().update:
         note("This run has already finished. To train it further, give --epochs.")
     report(folder, folder.finished_result(), as_json)

@@ -77,13 +77,17 @@ def with_given_test(
     return _parts(train, test, has_clock=False)
 
 
-def drop_unusable(rows: Rows) -> None:
-    """Drop the rows whose weight or time is missing or impossible."""
+def drop_unusable(rows: Rows, known_time: float = np.inf) -> None:
+    """Drop the rows whose weight or time is missing or impossible.
+
+    ``known_time`` is an earlier time of the same clock. If it is past, the clock is ours.
+    """
     rows.keep_weighted()
     if rows.times is not None:
         rows.drop(~np.isfinite(rows.times), "no time")
-        is_ahead = rows.times > time.time() + _CLOCK_ERROR
-        if 2 * is_ahead.sum() <= len(rows):
+        latest = time.time() + _CLOCK_ERROR
+        is_ahead = rows.times > latest
+        if known_time <= latest or 2 * is_ahead.sum() <= len(rows):
             rows.drop(is_ahead, "time in the future")
         else:
             rows.notes.append(

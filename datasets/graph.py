@@ -8,6 +8,7 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.runs.manifest import Inferred
 from tvdiff_pyg.settings import DataSettings
 
 RATES = ("user", "rates", "item")
@@ -31,6 +32,8 @@ class LoadedData:
     """The training and test rows, where they hold more than the graph's edges."""
     catalogue: dict[str, list[list[str]]] = field(default_factory=dict)
     """By column of the catalogue, each item's values as text. Vectors are left out."""
+    inferred: Inferred = field(default_factory=Inferred)
+    """What reading worked out by itself, so that a later file can be read alike."""
 
     @cached_property
     def train(self) -> Interactions:

@@ -1,6 +1,7 @@
 """From any source to a graph."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,18 +49,14 @@ def load_data(
             and keep them even if nothing is held out.
     """
     settings = settings or DataSettings()
-    parts = source if isinstance(source, list | tuple) else [source]
-    are_names = bool(parts) and all(isinstance(part, str | os.PathLike) for part in parts)
-    if are_names and len(parts) == 1 and parts[0] in (DEMO, *BENCHMARKS):
-        return _load_built_in(parts[0], settings)
+    names = _names(source)
+    if len(names) == 1 and names[0] in (DEMO, *BENCHMARKS):
+        return _load_built_in(names[0], settings)
 
     is_open = "split" not in settings.model_fields_set and not settings.test
     seeks_times = prefer_time and (is_open or settings.split == "none")
     reading = settings.model_copy(update={"ordered": True}) if seeks_times else settings
-    if are_names:
-        name, rows, test = _read_files([Path(part).expanduser() for part in parts], reading)
-    else:
-        name, rows, test = _read_object(source, reading)
+    name, rows, test = read_source(source, reading)
     if seeks_times and rows.times is not None:
         by_time = is_open and test is None
         settings = settings.model_copy(update={"split": "time"}) if by_time else reading
@@ -70,6 +67,39 @@ def load_data(
     else:
         settings.refuse(["attributes"], f"There are no attributes in {name}")
     return prepare(name, rows, test, settings, _catalogue(settings, rows, own))
+
+
+def read_source(
+    source: Any, settings: DataSettings, expect_adjacency: bool = False
+) -> tuple[str, Rows, Rows | None]:
+    """The name, the rows and any test rows of files or of data in memory."""
+    paths = [Path(name).expanduser() for name in _names(source)]
+    if not paths:
+        return _read_object(source, settings)
+    name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
+    rows = read_files(name, paths, settings, expect_adjacency)
+    rows.notes += column_warnings(rows)
+    return name, rows, _read_test_file(settings, rows.is_adjacency)
+
+
+def load_catalogue(
+    settings: DataSettings, item_ids: list[str], kinds: Mapping[str, str] | None = None
+) -> Catalogue:
+    """The catalogue file of the settings, which must describe some of these items."""
+    catalogue = read_catalogue(Path(str(settings.items)).expanduser(), settings, kinds)
+    if item_ids and set(catalogue.ids).isdisjoint(item_ids):
+        raise DataError(
+            f"{settings.items} shares no id with the pairs: it has {listed(catalogue.ids, 3)}, and "
+            f"they have {listed(item_ids, 3)}. Check {option('items_id_col')}, and how the "
+            "ids are spelled."
+        )
+    return catalogue
+
+
+def _names(source: Any) -> list[Any]:
+    """The names or paths that a source consists of. Data in memory has none."""
+    parts = list(source) if isinstance(source, list | tuple) else [source]
+    return parts if all(isinstance(part, str | os.PathLike) for part in parts) else []
 
 
 def _load_built_in(name: str, settings: DataSettings) -> LoadedData:
@@ -111,21 +141,8 @@ def _catalogue(
     """The catalogue file, together with the source's ``own`` features."""
     if not settings.items:
         return own
-    catalogue = read_catalogue(Path(settings.items).expanduser(), settings)
-    if rows.item_ids and set(catalogue.ids).isdisjoint(rows.item_ids):
-        raise DataError(
-            f"{settings.items} shares no id with the pairs: it has {listed(catalogue.ids, 3)}, and "
-            f"they have {listed(rows.item_ids, 3)}. Check {option('items_id_col')}, and how the "
-            "ids are spelled."
-        )
+    catalogue = load_catalogue(settings, rows.item_ids)
     return own.joined(catalogue) if own else catalogue
-
-
-def _read_files(paths: list[Path], settings: DataSettings) -> tuple[str, Rows, Rows | None]:
-    name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
-    rows = read_files(name, paths, settings)
-    rows.notes += column_warnings(rows)
-    return name, rows, _read_test_file(settings, rows.is_adjacency)
 
 
 def _read_object(source: Any, settings: DataSettings) -> tuple[str, Rows, Rows | None]:

@@ -17,6 +17,7 @@ from tvdiff_pyg.datasets.rows import Integers, Rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.interactions import Interactions, ItemFeatures
 from tvdiff_pyg.options import option
+from tvdiff_pyg.runs.manifest import Inferred
 from tvdiff_pyg.settings import DataSettings
 
 _FEW_IDS = 5
@@ -62,7 +63,7 @@ def prepare(
         rows.notes += catalogue.notes
         if absent := len(item_ids) - len(set(catalogued).intersection(item_ids)):
             rows.notes.append(f"The catalogue has no row for {counted(absent, 'item')}.")
-    graph = _graph(parts, _titles(rows, item_ids, settings), settings)
+    graph = _graph(parts, titles_of(rows, item_ids, settings), settings)
 
     features, values = None, {}
     if catalogue:
@@ -75,10 +76,16 @@ def prepare(
             )
     every_row = None
     if settings.keeps_every_row:
-        train, later = (_interactions(part, features, settings) for part in parts)
+        train, later = (as_interactions(part, features, settings) for part in parts)
         every_row = (train, later)
-    dropped = dict(+rows.dropped)
-    return LoadedData(graph, test is None, dropped, rows.notes, settings, every_row, values)
+    inferred = Inferred(
+        date_order=rows.date_order,
+        is_adjacency=rows.is_adjacency,
+        column_kinds=dict(catalogue.kinds) if catalogue else None,
+    )
+    return LoadedData(
+        graph, test is None, dict(+rows.dropped), rows.notes, settings, every_row, values, inferred
+    )
 
 
 def _number(parts: Parts, catalogued: list[str], is_ordered: bool) -> None:
@@ -114,7 +121,7 @@ def _graph(parts: Parts, titles: list[str] | None, settings: DataSettings) -> He
     return graph
 
 
-def _interactions(
+def as_interactions(
     rows: Rows, features: ItemFeatures | None, settings: DataSettings
 ) -> Interactions:
     return Interactions(
@@ -128,7 +135,8 @@ def _interactions(
     )
 
 
-def _titles(rows: Rows, item_ids: list[str], settings: DataSettings) -> list[str] | None:
+def titles_of(rows: Rows, item_ids: list[str], settings: DataSettings) -> list[str] | None:
+    """Each item's title, from the titles file if there is one, or else from the rows."""
     known = rows.titles
     if settings.titles:
         known = read_titles(Path(settings.titles).expanduser(), settings)

@@ -21,6 +21,14 @@ def natural_order(id_: str) -> tuple[float, str]:
     return len(id_) if id_.isdecimal() else np.inf, id_
 
 
+def minimums(min_user_items: int, min_item_users: int) -> list[tuple[int, str]]:
+    """For users and then items, the least degree and the reason for dropping those below it."""
+    return [
+        (min_user_items, f"user with fewer than {min_user_items} items"),
+        (min_item_users, f"item with fewer than {min_item_users} users"),
+    ]
+
+
 @dataclass
 class Rows:
     """Rows of ``pairs`` number the two lists of ids. Every step works in place, to spare memory."""
@@ -38,6 +46,8 @@ class Rows:
     """Whether the source numbers its own users and items, so that their order is to be kept."""
     is_adjacency: bool = False
     """Whether the source was an adjacency list, as its test file then is too."""
+    date_order: str | None = None
+    """The order in which day, month and year were read, if the source settled one."""
     item_order: Callable[[str], Any] = natural_order
     """The key by which items are numbered."""
 
@@ -110,14 +120,10 @@ class Rows:
 
     def keep_core(self, min_user_items: int, min_item_users: int) -> None:
         """Drop sparse users and items in turn, until those that remain meet both minimums."""
-        reasons = (
-            (min_user_items, f"user with fewer than {min_user_items} items"),
-            (min_item_users, f"item with fewer than {min_item_users} users"),
-        )
         before = None
         while before != len(self):
             before = len(self)
-            for side, (least, reason) in enumerate(reasons):
+            for side, (least, reason) in enumerate(minimums(min_user_items, min_item_users)):
                 nodes = self.pairs[side]
                 self.drop((np.bincount(nodes) < least)[nodes], reason)
 

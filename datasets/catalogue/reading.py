@@ -1,8 +1,10 @@
 """A catalogue from a file, through the one table reader."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -22,7 +24,7 @@ from tvdiff_pyg.datasets.files.columns import (
 from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
 from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import Table, counted, quoted
+from tvdiff_pyg.datasets.files.table import Table, counted, listed, quoted
 from tvdiff_pyg.datasets.files.values import Floats
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
@@ -51,16 +53,23 @@ class _Items:
     rows_read: int = 0
 
 
-def read_catalogue(path: Path, settings: DataSettings) -> Catalogue:
-    """Read the columns that the settings name, or with none named, all of them."""
+def read_catalogue(
+    path: Path, settings: DataSettings, kinds: Mapping[str, str] | None = None
+) -> Catalogue:
+    """Read the columns that the settings name, or with none named, all of them.
+
+    With an earlier catalogue's ``kinds``, exactly its columns are read, and as they were then.
+    """
     advice = (
         "Save the catalogue as a table under a header, and name its column of ids with "
         f"{option('items_id_col')}."
     )
-    return read_side_file(partial(_read, path, settings), settings, advice)
+    return read_side_file(partial(_read, path, settings, kinds), settings, advice)
 
 
-def _read(path: Path, settings: DataSettings, reading: DataSettings) -> Catalogue:
+def _read(
+    path: Path, settings: DataSettings, known: Mapping[str, str] | None, reading: DataSettings
+) -> Catalogue:
     keys: Keys = {_HEADING: settings.items_id_col}
     if not settings.item_vectors:  # with them, a column of ids is enough
         keys[TITLE] = None
@@ -69,7 +78,10 @@ def _read(path: Path, settings: DataSettings, reading: DataSettings) -> Catalogu
             raise DataError(f"{path} is not a table of item ids and their features.")
         table.allows_lists = True
         id_at = _id_column(table, settings)
-        kinds = _feature_columns(table, id_at, settings)
+        if known is None:
+            kinds = _feature_columns(table, id_at, settings)
+        else:
+            kinds = _known_columns(table, known)
         items = _read_items(table, id_at, list(kinds), settings)
 
     catalogue = Catalogue(items.ids)
@@ -136,6 +148,15 @@ def _feature_columns(table: Table, id_at: int, settings: DataSettings) -> dict[i
     if not kinds and not settings.item_vectors:
         raise DataError(f"{table.name} has only ids, and nothing that describes the items.")
     return kinds
+
+
+def _known_columns(table: Table, kinds: Mapping[str, str]) -> dict[int, Kind | None]:
+    if absent := [name for name in kinds if name not in table.columns]:
+        raise DataError(
+            f"{table.name} lacks {listed(absent)}, which the run's catalogue had. Its columns are "
+            f"{listed(table.columns)}. Export the same columns, or train afresh."
+        )
+    return {table.columns.index(name): cast(Kind, kind) for name, kind in kinds.items()}
 
 
 def _names(given: str | None, table: Table) -> list[str]:

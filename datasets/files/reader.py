@@ -96,7 +96,7 @@ class InteractionReader:
         if TITLE in self._first.used:
             rows.titles = commonest_titles(self._titles)
         if isinstance(times := self._values.get(TIME), TimeColumn):
-            rows.times = times.seconds()
+            rows.times, rows.date_order = times.seconds(), times.date_order
         factors = [self._values[role] for role in (WEIGHT, EVENT) if role in self._values]
         if factors:
             weights = np.prod([column.finish(np.nan_to_num) for column in factors], axis=0)

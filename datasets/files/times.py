@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from tvdiff_pyg.datasets.files.remembered import Remembered
 from tvdiff_pyg.datasets.files.table import quoted
 from tvdiff_pyg.datasets.files.values import (
     NUMBER_PARSERS,
@@ -22,7 +23,11 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_DATE_ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
+_DATE_ORDERS = {
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+}
 _CLOCKS = tuple(
     clock + zone
     for zone in ("", "%z")
@@ -45,7 +50,7 @@ class TimeColumn(ParsedColumn):
     """Refuses times with a zone beside times with none, whose order would be a guess."""
 
     def __init__(self, settings: DataSettings) -> None:
-        dates: list[Parser] = [partial(_parse_date, order) for order in _DATE_ORDERS]
+        dates: list[Parser] = [partial(_parse_date, order) for order in _DATE_ORDERS.values()]
         numbers: list[Parser] = list(NUMBER_PARSERS.values())
         if settings.time_format:
             dates, numbers = [partial(_parse_formatted, settings.time_format)], []
@@ -58,6 +63,13 @@ class TimeColumn(ParsedColumn):
         super().__init__([*numbers, *dates], advice)
         self._settings = settings
         self._first: str | None = None
+        self._orders = {} if settings.time_format else dict(zip(_DATE_ORDERS, dates, strict=True))
+
+    @property
+    def date_order(self) -> str | None:
+        """The order of day, month and year that is used, unless the dates fit every order."""
+        fitting = [order for order, parser in self._orders.items() if parser in self._readings]
+        return fitting[0] if 0 < len(fitting) < len(self._orders) else None
 
     def add(self, row_numbers: Sequence[int], texts: Sequence[str]) -> None:
         super().add(row_numbers, texts)
@@ -74,7 +86,15 @@ class TimeColumn(ParsedColumn):
             raise self._error(row_numbers[texts.index(odd)], odd, fault)
 
     def seconds(self) -> Floats:
-        """The ways to read a date must agree on the order, and on the date if one makes the cut."""
+        """The ways to read a date must agree on the order, and on the date if one makes the cut.
+
+        A later file joins an earlier one's clock, so its dates must be exact or be read as those.
+        """
+        if isinstance(self._settings, Remembered):
+            as_before = self._orders.get(self._settings.date_order or "")
+            if as_before in self._readings:
+                self._readings = {as_before: self._readings[as_before]}
+            return as_seconds(self.finish(_exact))
         if self._settings.test_from is not None:
             return as_seconds(self.finish(_exact))
         return as_seconds(self.finish(lambda times: np.unique(times, return_inverse=True)[1]))

@@ -139,7 +139,8 @@ class MainScreen(Screen[None]):
         if action == "stop":
             return run.active
         if action == "resume":
-            return bool(run.manifest) and not run.active and (not run.result or run.reached_cap)
+            is_open = not run.result or run.reached_cap
+            return bool(run.manifest) and is_open and not (run.active or run.is_update)
         return True
 
     def action_demo(self) -> None:

@@ -74,6 +74,11 @@ class WatchedRun:
         """Whether it ended at its cap on epochs, so that a higher cap would reopen it."""
         return bool(self.result and self.last_epoch and not self.result.stopped_early)
 
+    @property
+    def is_update(self) -> bool:
+        """Whether ``update`` wrote it. Such a run has no checkpoint to resume from."""
+        return bool(self.manifest and self.manifest.parent)
+
     def train(self, request: TrainRequest) -> None:
         self.request = request
         self._attach(TrainProcess.train(self.folder.path, request))

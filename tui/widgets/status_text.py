@@ -57,6 +57,8 @@ def headline(run: WatchedRun) -> str:
     if run.state == "running":
         event = run.history.last_event
         return event.message if isinstance(event, Note) else "Working…"
+    if run.is_update and run.state in ("stopped", "dead"):
+        return "This update did not finish. Give the same command again."
     return {
         "starting": "Loading the data…",
         "stopping": "Stopping after the current step…",
@@ -91,6 +93,9 @@ def facts(run: WatchedRun) -> Iterator[tuple[str, str]]:
 
 
 def _ending(run: WatchedRun, result: Result) -> str:
+    if result.update:
+        figures = " The test figures are that run's, on the new rows." * bool(result.test)
+        return f"Updated from {Path(result.update.parent).name}.{figures}"
     if run.last_epoch is None:
         ending = "Fitted in one step."
     elif result.stopped_early:

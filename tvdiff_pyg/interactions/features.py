@@ -52,5 +52,13 @@ class ItemFeatures:
     def first(self, count: int) -> "ItemFeatures":
         return ItemFeatures(self.tokens.select(torch.arange(count)), self.vectors[:count])
 
+    def padded(self, count: int) -> "ItemFeatures":
+        """With rows for ``count`` items, of which the added ones have no feature."""
+        tokens, added = self.tokens, count - len(self.vectors)
+        grown = SparseMatrix.from_edge_index(
+            tokens.edge_index, (count, tokens.shape[1]), tokens.value
+        )
+        return ItemFeatures(grown, functional.pad(self.vectors, (0, 0, 0, added)))
+
     def to(self, device: torch.device | str) -> "ItemFeatures":
         return ItemFeatures(self.tokens.to(device), self.vectors.to(device))

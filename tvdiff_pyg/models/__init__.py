@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tvdiff_pyg.models.base import InnerProductScorer as InnerProductScorer
     from tvdiff_pyg.models.base import Model as Model
     from tvdiff_pyg.models.base import Scorer as Scorer
+    from tvdiff_pyg.models.base import copy_weights as copy_weights
     from tvdiff_pyg.models.builtin import *  # noqa: F403
     from tvdiff_pyg.models.registry import register_model as register_model
     from tvdiff_pyg.models.stage import Stage as Stage
@@ -23,6 +24,7 @@ else:
             "Model": "tvdiff_pyg.models.base",
             "Scorer": "tvdiff_pyg.models.base",
             "Stage": "tvdiff_pyg.models.stage",
+            "copy_weights": "tvdiff_pyg.models.base",
             "register_model": "tvdiff_pyg.models.registry",
         },
     )

@@ -155,6 +155,13 @@ class Model(nn.Module, Generic[SettingsT]):
         """Adopt values from :meth:`scoring_choices`."""
         self.settings = self.settings.model_copy(update=values)
 
+    def warm_start(self, earlier: Self) -> None:
+        """Take over what a model of the first users and items has learnt, for ``update``.
+
+        It is called under ``no_grad``, before :meth:`fit`. A model that has stages can be updated
+        only if it defines this. :func:`copy_weights` is enough if new rows come last.
+        """
+
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         """Load a state dict, in which the buffers that :meth:`fit` fills may have any shape."""
         for name, buffer in list(self.named_buffers()):
@@ -170,6 +177,24 @@ class Model(nn.Module, Generic[SettingsT]):
                 del vars(self)[name]
         super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         return self
+
+
+def copy_weights(source: nn.Module, target: nn.Module) -> None:
+    """Copy each parameter into the first rows of its namesake, and the buffers of equal shape."""
+    weights, parameters = source.state_dict(), dict(target.named_parameters())
+    for name, own in target.state_dict().items():
+        if weights[name].shape == own.shape:
+            own.copy_(weights[name])
+        elif name in parameters:
+            own[: len(weights[name])] = weights[name]
+
+
+def make_room(table: Tensor, old: int, new: int) -> None:
+    """After :func:`copy_weights`, for a table whose first part grew from ``old`` rows to ``new``.
+
+    The second part moves down, and rows that are still fresh, from the end, fill the gap.
+    """
+    table[old:] = table[old:].roll(new - old, 0)
 
 
 def shuffled_batches(rows: int, batch_size: int) -> Sequence[Tensor]:

@@ -28,6 +28,19 @@ class Thermodynamics(Record):
     delta_entropy: float
 
 
+class Update(Record):
+    """What a run added to its parent."""
+
+    parent: str
+    rows: int
+    seen_rows: int
+    """Rows that the parent already had."""
+    users: int
+    items: int
+    epochs: int
+    """0 if the model has a closed form, or if there was nothing to learn."""
+
+
 class Result(Record):
     """What a finished run achieved."""
 
@@ -39,6 +52,8 @@ class Result(Record):
     """Whether a ranker is the model's last stage."""
     deployed: bool = False
     """Whether the served model then learnt from every row. The figures are from before that."""
+    update: Update | None = None
+    """Set by ``update``. The test pairs are then the new rows, and the figures the parent's."""
     validation: dict[str, float] = {}
     """The chosen weights' figures on the monitored validation users, before any refit."""
     test: dict[str, float] = {}

@@ -37,6 +37,15 @@ class DataSummary(Record):
         return DataSize(self.users, self.items, self.train_pairs, self.ordered, self.timed)
 
 
+class Parent(Record):
+    """The run that an update started from."""
+
+    path: str
+    """Where it was then, with links resolved."""
+    created: float
+    fingerprint: str
+
+
 class Manifest(Record):
     """The content of ``run.json``."""
 
@@ -45,6 +54,17 @@ class Manifest(Record):
     config: RunConfig
     data: DataSummary
     versions: dict[str, str]
+    parent: Parent | None = None
+
+
+class Inferred(Record):
+    """What reading worked out from the first files, and a later, smaller one may leave open."""
+
+    date_order: str | None = None
+    """How to read 01/02/2024: ``dmy``, ``mdy`` or ``ymd``."""
+    is_adjacency: bool = False
+    column_kinds: dict[str, str] | None = None
+    """The columns of the catalogue that were read, each with its kind."""
 
 
 class Ids(Record):
@@ -56,3 +76,6 @@ class Ids(Record):
     """A readable name for each item, or an empty string."""
     catalogue: dict[str, list[list[str]]] | None = None
     """For each column of the catalogue, each item's values."""
+    tokens: list[str] | None = None
+    """The catalogue's words and categories, by their numbers in the items' features."""
+    inferred: Inferred = Inferred()

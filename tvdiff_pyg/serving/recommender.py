@@ -58,15 +58,34 @@ class Recommender(Answering):
         """
         from tvdiff_pyg.training import train  # Serving alone never loads the trainer.
 
-        temporary = None
-        if out is None:
-            temporary = TemporaryDirectory(prefix="tvdiff-")
-            out = Path(temporary.name, "run")
-        folder = train(data, self._settings, Path(out).expanduser(), on_event)
-        trained = TrainedRun.load(folder.path, folder.manifest().config.training.device)
-        self._open(folder.path, trained)
-        self._temporary = temporary
-        return self
+        return self._serve_new_run(lambda path: train(data, self._settings, path, on_event), out)
+
+    def update(
+        self,
+        data: Any,
+        *,
+        out: str | Path | None = None,
+        epochs: int | None = None,
+        on_event: Callable[[Event], None] | None = None,
+        **reading: Any,
+    ) -> Self:
+        """Also learn newer rows, as a new run, and answer from that. The old folder is unchanged.
+
+        Other threads may go on asking meanwhile. Afterwards :meth:`evaluate` tells how well the old
+        model predicted the new rows.
+
+        Args:
+            data: The rows, in any form that :meth:`fit` takes. Those seen before change nothing.
+            out: The new run's folder. By default a temporary one, which :meth:`save` can copy.
+            epochs: How long to train on from the old weights. By default a share of the first run.
+            on_event: Called with each note and each epoch's figures.
+            reading: ``items``, a newer catalogue, and whatever is to be read in another way now.
+        """
+        from tvdiff_pyg.training import update
+
+        run, settings = self._folder.path, reading | {"epochs": epochs}
+        settings["device"] = str(self._run.device)
+        return self._serve_new_run(lambda path: update(run, data, path, settings, on_event), out)
 
     @classmethod
     def load(
@@ -169,6 +188,17 @@ class Recommender(Answering):
                 "with Recommender.load(path), in this process or another."
             )
         return super().__reduce_ex__(protocol)
+
+    def _serve_new_run(self, write: Callable[[Path], RunFolder], out: str | Path | None) -> Self:
+        temporary = None
+        if out is None:
+            temporary = TemporaryDirectory(prefix="tvdiff-")
+            out = Path(temporary.name, "run")
+        folder = write(Path(out).expanduser())
+        trained = TrainedRun.load(folder.path, folder.manifest().config.training.device)
+        self._open(folder.path, trained)
+        self._temporary = temporary
+        return self
 
     def _open(self, path: Path, trained: TrainedRun, titles: dict[str, str] | None = None) -> None:
         folder = RunFolder(path.resolve())

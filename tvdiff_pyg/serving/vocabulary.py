@@ -1,12 +1,12 @@
 """From the ids that people ask for to row numbers."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from tvdiff_pyg.datasets.files.ids import other_spelling
 from tvdiff_pyg.datasets.files.table import clean, counted, listed, quoted
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.options import option
@@ -15,7 +15,6 @@ from tvdiff_pyg.serving.records import warn
 Id = str | int
 Ids = Id | Iterable[Id]
 
-_WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0)?")
 _HINT_NEIGHBORS = 50
 _HINT_LIKENESS = 0.7
 
@@ -61,7 +60,7 @@ class Vocabulary:
         respelled = {
             id_: other
             for id_ in ids
-            if id_ not in self.rows and (other := _other_spelling(id_)) in self.rows
+            if id_ not in self.rows and (other := other_spelling(id_)) in self.rows
         }
         if respelled:
             first = " as ".join(map(quoted, next(iter(respelled.items()))))
@@ -149,14 +148,6 @@ def as_texts(asked: Any) -> list[str]:
         asked = asked.tolist()
     values = asked if is_several(asked) else [asked]
     return ["" if value is None else clean(str(value)) for value in values]
-
-
-def _other_spelling(id_: str) -> str:
-    """17850 for 17850.0, and the reverse: pandas writes a column with gaps as floats."""
-    number = _WHOLE_NUMBER.fullmatch(id_)
-    if number is None:
-        return id_
-    return number[1] if number[2] else f"{id_}.0"
 
 
 def _loose(id_: str) -> str:

@@ -20,6 +20,13 @@ CATALOGUE_SETTINGS = (
     *("items", "items_id_col", "text_cols", "category_cols", "list_cols", "list_sep"),
     *("number_cols", "vector_col", "item_vectors", "items_keep"),
 )
+UPDATE_SETTINGS = (
+    *("user_col", "item_col", "time_col", "rating_col", "weight_col", "event_col", "event_weights"),
+    *("title_col", "titles", "titles_id_col", "items", "items_id_col", "item_vectors"),
+    *("items_keep", "layout", "sep", "encoding", "header", "skip_rows", "quotes", "escape"),
+    *("item_sep", "sheet", "time_format", "time_zone", "decimal"),
+)
+"""Those that an update may change. They say how files are read, and not what is learnt."""
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "backslash": "\\"}
 _NOT_IN_LAYOUT = {

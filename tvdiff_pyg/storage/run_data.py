@@ -45,6 +45,8 @@ class RunData:
             items=items.ids,
             titles=items.get("titles"),
             catalogue=loaded.catalogue or None,
+            tokens=loaded.data["token"].ids if "token" in loaded.data.node_types else None,
+            inferred=loaded.inferred,
         )
         rows = replace(loaded.train.sorted(), cold_start=split == "items")
         held = torch.zeros(len(rows), dtype=torch.bool)
@@ -176,9 +178,13 @@ class RunData:
         return self.test_window.future
 
     @property
-    def histories(self) -> History:
+    def served_rows(self) -> Interactions:
         """What serving reads and masks: all of the user's file, but no separate test file."""
-        return self.all_rows.history if self.test_is_history else self.known
+        return self.all_rows if self.test_is_history else self.known_rows
+
+    @property
+    def histories(self) -> History:
+        return self.served_rows.history
 
 
 def _fingerprint(ids: Ids, tensors: Mapping[str, Tensor]) -> str:

@@ -156,6 +156,13 @@ def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "a
     """A run's result, with the test figures measured afresh at 10, 20 and ``cutoffs``."""
     folder = RunFolder(path)
     manifest = folder.manifest()
+    if manifest.parent:
+        if {*cutoffs} - {*CUTOFFS}:
+            raise RunError(
+                f"{folder.path} is an update. It has its parent's figures on the new rows, at 10 "
+                "and 20, and cannot be measured again, since it has learnt every row."
+            )
+        return folder.finished_result()
     if manifest.data.test_pairs == 0:
         raise RunError(
             f"{folder.path} has no test pairs. Train with {option('split', 'random')}, or give a "

@@ -1,5 +1,6 @@
 """One trainer for every model."""
 
 from tvdiff_pyg.training.session import resume, train
+from tvdiff_pyg.training.updating.session import update
 
-__all__ = ["resume", "train"]
+__all__ = ["resume", "train", "update"]

@@ -1,6 +1,7 @@
 """Whether a folder can take a new run, or continue its own. Nothing here changes a file."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from tvdiff_pyg.errors import RunError, SettingsError
@@ -45,11 +46,30 @@ def require_no_weights(folder: RunFolder) -> None:
         raise RunError(
             f"{folder.path} holds a finished run. Give {_another_folder()}, or delete this one."
         )
+    require_no_update(folder)
     if folder.last_file.exists() or folder.best_file.exists():
         raise RunError(
             f"{folder.path} holds an unfinished run. Continue it with {resume_command(folder)}, "
             f"or give {_another_folder()}."
         )
+
+
+def is_update(folder: RunFolder) -> bool:
+    with suppress(RunError, OSError):
+        return folder.manifest().parent is not None
+    return False
+
+
+def require_no_update(folder: RunFolder) -> None:
+    """An update is short and saves no checkpoint, so it is given again and never continued."""
+    if not is_update(folder):
+        return
+    if folder.result_file.exists():
+        raise RunError(
+            f"{folder.path} is an update, which cannot be reopened. Update its parent again, with "
+            f"more {option('epochs')}."
+        )
+    raise RunError(f"{folder.path} holds an unfinished update. Give the same update again.")
 
 
 def require_set_up(folder: RunFolder) -> None:

@@ -2,8 +2,9 @@
 
 import os
 import platform
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,14 @@ from tvdiff_pyg.runs import Event, Failed, Finished, Manifest, Note, RunFolder, 
 from tvdiff_pyg.runs.atomic import replacing, write_text
 from tvdiff_pyg.runs.events import PHASES
 from tvdiff_pyg.runs.folder import reserve_run_path
+from tvdiff_pyg.runs.manifest import Parent
 from tvdiff_pyg.settings import RunConfig, TrainingSettings, model_info
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.tensors import save_tensors
 from tvdiff_pyg.training.checks import (
+    is_update,
+    require_no_update,
     require_no_weights,
     require_resumable,
     require_set_up,
@@ -60,14 +64,15 @@ def train_plan(
     config = plan.config
     require_divisible(config)
     require_trainable(config, plan.data)
-    with _writing(out or "runs"):
+    with writing(out or "runs"):
         folder = RunFolder(out or reserve_run_path("runs", config.source, config.model))
         require_vacant(folder)
         folder.path.mkdir(parents=True, exist_ok=True)
         with folder.locked():
             require_no_weights(folder)
-            _set_up(folder, plan)
-            _run(folder, config, plan.data, on_event, _opening_notes(plan), resumed=False)
+            set_up(folder, plan)
+            work = partial(_train, config, plan.data)
+            run_logged(folder, config, work, on_event, _opening_notes(plan))
     return folder
 
 
@@ -95,17 +100,18 @@ def resume(
     new_cap = training.epochs != manifest.config.training.epochs
     if folder.result() and not new_cap:
         return folder
+    require_no_update(folder)
     config = manifest.config.model_copy(update={"training": training})
     require_divisible(config)
-    with _writing(folder.path), folder.locked():
+    with writing(folder.path), folder.locked():
         data = RunData.load(folder, resolve_device(training.device))
         require_resumable(folder, config, data, new_cap)
         _rewind(folder, manifest.model_copy(update={"config": config}), new_cap)
-        _run(folder, config, data, on_event, notes=(), resumed=True)
+        run_logged(folder, config, partial(_train, config, data), on_event, resumed=True)
     return folder
 
 
-def _set_up(folder: RunFolder, plan: Plan) -> None:
+def set_up(folder: RunFolder, plan: Plan, parent: Parent | None = None) -> None:
     """Write what a run starts from. ``run.json`` comes last, so it vouches for the rest."""
     folder.manifest_file.unlink(missing_ok=True)
     folder.remove_leftovers()
@@ -114,7 +120,9 @@ def _set_up(folder: RunFolder, plan: Plan) -> None:
     plan.data.save(folder)
     versions = {name: version(name) for name in ("torch", "torch-geometric")}
     versions |= {"tvdiff-pyg": __version__, "python": platform.python_version()}
-    manifest = Manifest(config=plan.config, data=plan.data.summary(plan.dropped), versions=versions)
+    manifest = Manifest(
+        config=plan.config, data=plan.data.summary(plan.dropped), versions=versions, parent=parent
+    )
     write_text(folder.manifest_file, manifest.model_dump_json(indent=2))
 
 
@@ -123,8 +131,8 @@ def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
     phases = [Checkpoints(folder, phase) for phase in PHASES]
     folder.remove_leftovers()
     # A full disk shows before anything is removed, and the new cap never meets the old result.
-    with replacing(folder.manifest_file) as partial:
-        partial.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    with replacing(folder.manifest_file) as written:
+        written.write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
         if new_cap:
             folder.result_file.unlink(missing_ok=True)
             folder.users_file.unlink(missing_ok=True)
@@ -137,15 +145,20 @@ def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
     folder.log.cut(states[-1].log_size if states else 0)
 
 
-def _run(
+def _train(config: RunConfig, data: RunData, emit: Observer, hooks: Hooks) -> Outcome:
+    send_run(config, data, emit)
+    return run_protocol(config, data, emit, hooks)
+
+
+def run_logged(
     folder: RunFolder,
     config: RunConfig,
-    data: RunData,
+    work: Callable[[Observer, Hooks], Outcome],
     on_event: Observer | None,
-    notes: Sequence[str],
-    resumed: bool,
+    notes: Sequence[str] = (),
+    resumed: bool = False,
 ) -> None:
-    """Run the protocol under the lock, and leave a last word in the log however it ends."""
+    """Do a run's work under the lock, and leave a last word in the log however it ends."""
     observers = [folder.log.append, *([on_event] if on_event else [])]
     if config.training.tensorboard:
         observers.append(TensorBoardMirror(folder))
@@ -158,15 +171,14 @@ def _run(
         checkpoints={phase: Checkpoints(folder, phase) for phase in PHASES},
         should_stop=folder.stop_file.exists,
     )
-    device = data.train.device
+    device = resolve_device(config.training.device)
     try:
-        with _writing(folder.path), explaining_memory_errors(device):
+        with writing(folder.path), explaining_memory_errors(device):
             where = {"device": describe_device(device), "folder": str(folder.path)}
             emit(Started(pid=os.getpid(), resumed=resumed, **where))
             for note in notes:
                 emit(Note(message=note))
-            send_run(config, data, emit)
-            outcome = run_protocol(config, data, emit, hooks)
+            outcome = work(emit, hooks)
             _save_outcome(folder, outcome)
     except BaseException as error:
         reason = str(error) if isinstance(error, TVDiffError) else repr(error)
@@ -203,12 +215,15 @@ def _opening_notes(plan: Plan) -> list[str]:
 
 
 @contextmanager
-def _writing(path: str | Path) -> Iterator[None]:
+def writing(path: str | Path) -> Iterator[None]:
+    """Explain a failure to write a run folder."""
     try:
         yield
     except OSError as error:
         folder = RunFolder(path)
-        if os.path.isfile(folder.manifest_file):  # noqa: PTH113 - Path's raises when denied.
+        if is_update(folder):
+            then = "give the same update again"
+        elif os.path.isfile(folder.manifest_file):  # noqa: PTH113 - Path's raises when denied.
             then = f"continue with {resume_command(folder)}. Any checkpoint there is intact"
         else:
             then = "train again. Nothing was trained yet"

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import torch
 from torch import Tensor
 
 from tvdiff_pyg.models.autoencoders.settings import RowSettings
-from tvdiff_pyg.models.base import Model, ModelData, shuffled_batches
+from tvdiff_pyg.models.base import Model, ModelData, copy_weights, shuffled_batches
 from tvdiff_pyg.models.memory import require_memory
 from tvdiff_pyg.models.stage import Stage
 
@@ -52,6 +52,9 @@ class RowModel(Model[RowSettingsT]):
     def batches(self) -> Sequence[Tensor]:
         """One epoch's batches of users."""
         return shuffled_batches(self.num_users, self.settings.batch_size)
+
+    def warm_start(self, earlier: Self) -> None:
+        copy_weights(earlier, self)
 
     def stages(self) -> list[Stage]:
         s = self.settings

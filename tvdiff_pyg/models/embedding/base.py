@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.models.base import InnerProductScorer, Model, ModelData, RowReduction, Scorer, adam
+from tvdiff_pyg.models.base import (
+    InnerProductScorer,
+    Model,
+    ModelData,
+    RowReduction,
+    Scorer,
+    adam,
+    copy_weights,
+    make_room,
+)
 from tvdiff_pyg.models.embedding.propagation import normalized_adjacency
 from tvdiff_pyg.models.embedding.sampler import TripleSampler
 from tvdiff_pyg.models.embedding.settings import EmbeddingSettings
@@ -53,6 +62,10 @@ class EmbeddingModel(Model[SettingsT]):
     def embeddings(self) -> Tensor:
         """The final vectors of the users and then the items."""
         return self.table
+
+    def warm_start(self, earlier: Self) -> None:
+        copy_weights(earlier, self)
+        make_room(self.table, earlier.num_users, self.num_users)
 
     def stages(self) -> list[Stage]:
         self._require_training_memory(self.settings.batch_size)

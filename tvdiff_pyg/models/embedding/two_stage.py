@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -57,6 +57,10 @@ class TwoStageModel(EmbeddingModel[SettingsT]):
         self.item_denoiser = ConditionalDenoiser(s)
         self.register_buffer("is_frozen", torch.tensor(False))
         self.register_buffer("frozen", torch.zeros_like(self.table))
+
+    def warm_start(self, earlier: Self) -> None:
+        super().warm_start(earlier)
+        self.is_frozen.fill_(False)  # The backbone learns again.
 
     def stages(self) -> list[Stage]:
         s = self.settings

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -14,6 +14,7 @@ from tvdiff_pyg.models.base import (
     ModelData,
     Scorer,
     adam,
+    copy_weights,
     shuffled_batches,
 )
 from tvdiff_pyg.models.stage import Stage
@@ -76,6 +77,9 @@ class PaperTVDiff(Model[SettingsT]):
     def item_vectors(self) -> Tensor:
         """H."""
         return self.denoiser.item_branch(self.edge_index)
+
+    def warm_start(self, earlier: Self) -> None:
+        copy_weights(earlier, self)
 
     # Training: the paper's Algorithm 1.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -103,6 +103,10 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         if self.settings.entropy != "softmax":
             return items
         return shrink_rows(items, self.settings.item_norm_power)
+
+    def warm_start(self, earlier: Self) -> None:
+        super().warm_start(earlier)
+        self.choose({"spectral_init": 0})  # The singular vectors are for untrained weights.
 
     def fit(self) -> None:
         """Prepare what ``spectral_init`` and ``neighbor_weight`` need."""

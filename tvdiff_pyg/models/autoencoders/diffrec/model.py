@@ -1,5 +1,7 @@
 """DiffRec."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,7 +10,7 @@ from tvdiff_pyg.models.autoencoders.base import RowModel
 from tvdiff_pyg.models.autoencoders.diffrec.settings import INFO, DiffRecSettings
 from tvdiff_pyg.models.autoencoders.diffrec.step_sampler import StepSampler
 from tvdiff_pyg.models.autoencoders.layers import RowLinear, linear_scorer, xavier_normal
-from tvdiff_pyg.models.base import Scorer
+from tvdiff_pyg.models.base import Scorer, make_room
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.nn import NoiseSchedule, SparseMatrix, TimeEmbedding
 
@@ -41,6 +43,10 @@ class DiffRec(RowModel[DiffRecSettings]):
             signal_to_noise = self.schedule.alpha_bar / (1 - self.schedule.alpha_bar)
             weights[1:] = -signal_to_noise.diff()
         self.register_buffer("step_weights", weights, persistent=False)
+
+    def warm_start(self, earlier: Self) -> None:
+        super().warm_start(earlier)
+        make_room(self.input.weight, earlier.num_items, self.num_items)  # The time code follows.
 
     def forward(self, noised: Tensor, t: Tensor) -> Tensor:
         """The predicted histories, from dense ``[rows, items]`` ones at steps ``t``."""

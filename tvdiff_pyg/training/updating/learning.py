@@ -1,0 +1,53 @@
+"""Judging the old model on the new rows, and then learning them. It knows no run folder."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tvdiff_pyg.evaluation.final import Measurement, measure_test
+from tvdiff_pyg.evaluation.ranking import with_popularity_fallback
+from tvdiff_pyg.interactions.windows import Window, earlier_windows
+from tvdiff_pyg.models import Model
+from tvdiff_pyg.models.padding import padded
+from tvdiff_pyg.runs import Result
+from tvdiff_pyg.sparse import SparseMatrix
+from tvdiff_pyg.storage.trained import TrainedRun, build_model
+from tvdiff_pyg.training.updating.plan import UpdatePlan
+
+_LEAST_SHARE_OF_EPOCHS = 0.1
+
+
+def judge(parent: TrainedRun, plan: UpdatePlan) -> Measurement:
+    """The figures of the lists that the parent served, against the rows that came after them."""
+    window = Window.of(plan.past, plan.added)
+    if window.future.nnz == 0:
+        return Measurement(figures={}, per_user={}, seconds=0)
+    known = parent.data.train.shape
+    scorer = padded(parent.scorer, known, plan.past.shape)
+    if not parent.scores_empty_history:
+        scorer = with_popularity_fallback(scorer, plan.past.history)
+
+    def among_known_items(history: SparseMatrix, users: Tensor | None) -> Tensor:
+        scores = scorer(history, users)
+        scores[:, known[1] :] = -torch.inf
+        return scores
+
+    before = next(earlier_windows(window), Window.of(plan.past, plan.past[plan.past.user[:0]]))
+    return measure_test(among_known_items, window, before)
+
+
+def default_epochs(parent: TrainedRun, result: Result, plan: UpdatePlan) -> int:
+    """Of the epochs that the first run chose, twice the share of the rows that is unlearnt."""
+    unlearnt = 1 - len(parent.model.interactions) / len(plan.data.train_rows)
+    share = min(max(2 * unlearnt, _LEAST_SHARE_OF_EPOCHS), 1)
+    return math.ceil(share * (result.best_epoch or 1))
+
+
+def grown_model(parent: TrainedRun, plan: UpdatePlan) -> Model[Any]:
+    """A model of every row, with the parent's weights for the users and items that it had."""
+    model = build_model(plan.config, plan.data.train_rows)
+    with torch.no_grad():
+        model.warm_start(parent.model)
+    return model
