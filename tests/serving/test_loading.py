@@ -54,7 +54,7 @@ def test_running_out_of_memory_while_loading_says_so(run, error, step, monkeypat
 def test_running_out_of_memory_while_serving_says_so(run, error, tmp_path, monkeypatch):
     model = Recommender.load(run, device="cpu")
     model._run.scorer = InnerProductScorer(raising(error), model._run.vectors.items)
-    monkeypatch.setattr(trained, "evaluate", raising(error))
+    monkeypatch.setattr(trained, "measure_test", raising(error))
     monkeypatch.setattr(torch.linalg, "vector_norm", raising(error))
     for ask in (
         lambda: model.recommend("u1"),
