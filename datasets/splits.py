@@ -65,7 +65,8 @@ def from_last_pair(pairs: Rows, rows: Rows, seed: int) -> Mask:
     is_last = leave_last_out(pairs.pairs[0], pairs.times, seed)
     cuts = np.full(len(pairs.user_ids), np.inf)
     cuts[pairs.pairs[0, is_last]] = pairs.times[is_last]
-    return np.isin(rows.keys(), pairs.keys()[is_last]) | (rows.times > cuts[rows.pairs[0]])
+    is_later: Mask = rows.times > cuts[rows.pairs[0]]
+    return np.isin(rows.keys(), pairs.keys()[is_last]) | is_later
 
 
 def last_event(rows: Rows, seed: int) -> Mask:

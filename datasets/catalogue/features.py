@@ -99,7 +99,7 @@ class Catalogue:
         )
         weights, tokens = tf_idf(len(self.ids), texts, categories, tokens)
         rows = _rows_of(item_ids, self.ids)
-        weights.resize((len(self.ids) + 1, len(tokens)))
+        weights.resize((len(self.ids) + 1, len(tokens)))  # type: ignore[arg-type]
         entries = weights[rows].tocoo()
         row, col, value = map(torch.from_numpy, (entries.row, entries.col, entries.data))
         matrix = SparseMatrix.from_entries(row, col, (len(rows), len(tokens)), value.float())

@@ -39,16 +39,21 @@ def tf_idf(
         return found
 
     if not any(map(tokens_of, range(count))):
-        return csr_array((count, len(known)), dtype=np.float32), list(known)
+        return _no_entries(count, len(known)), list(known)
     counter = CountVectorizer(analyzer=tokens_of, dtype=np.float32)
     counts = counter.fit_transform(range(count))
     is_shared = np.bincount(counts.indices) > 1
     tokens = list(dict.fromkeys([*known, *counter.get_feature_names_out()[is_shared]]))
     if not tokens:
-        return csr_array((count, 0), dtype=np.float32), []
+        return _no_entries(count, 0), []
     counts.resize(count, len(is_shared) + 1)  # an empty column, for known tokens that are gone
     counts = counts[:, [counter.vocabulary_.get(token, len(is_shared)) for token in tokens]]
     return csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(counts)), tokens
+
+
+def _no_entries(rows: int, columns: int) -> csr_array:
+    # SciPy's stubs take any shape for that of a vector.
+    return csr_array((rows, columns), dtype=np.float32)  # type: ignore[return-value]
 
 
 def _text_tokens(

@@ -68,7 +68,8 @@ class InteractionReader:
         if self._first is None:
             self._first, self._values = selection, self._value_columns(selection)
         self._first.check_alike(selection)
-        for role, column in (*self._ids.items(), *self._values.items()):
+        columns: dict[Role, IdColumn | ParsedColumn] = {**self._ids, **self._values}
+        for role, column in columns.items():
             column.where = f"{label(table, selection.used[role])} of {table.name}"
 
         roles = list(selection.used)

@@ -69,7 +69,8 @@ def latest_by_time(rows: Interactions, count: int) -> Tensor:
     if len(moments) < 2:
         return torch.zeros_like(rows.time, dtype=torch.bool)
     later = counts.sum() - counts[:-1].cumsum(0)
-    return rows.time >= moments[1 + (later - count).abs().argmin()]
+    start: Tensor = moments[1 + (later - count).abs().argmin()]
+    return rows.time >= start
 
 
 def latest_of_each_user(rows: Interactions, share: float = 0) -> Tensor:

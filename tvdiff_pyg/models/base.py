@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from tvdiff_pyg.settings.info import Presets, SearchSpace
 from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
-ModelData = Interactions | HeteroData | SparseMatrix
+ModelData: TypeAlias = Interactions | HeteroData | SparseMatrix
 Distribution = Literal["clamp", "softmax"]
 RowReduction = Literal["mean", "sum"] | None
 

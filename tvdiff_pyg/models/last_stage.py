@@ -48,7 +48,7 @@ def fit_ranker(model: Model[Any], validation: Window) -> RankedScores | None:
     if not any(len(part.users) for part in found):
         return None
     for window in earlier_windows(validation):
-        earlier = SignalSet(window.past, settings, vectors and Denoiser(None))
+        earlier = SignalSet(window.past, settings, Denoiser(None) if vectors else None)
         found += examples_of(earlier, window.future, settings.ranker_users // _EARLIER_WINDOW_SHARE)
     if sum(len(part.users) for part in found) < _LEAST_EXAMPLES:
         return None
@@ -76,5 +76,5 @@ def _vectors(model: Model[Any]) -> InnerProductScorer | None:
 def _signals(
     model: Model[Any], vectors: InnerProductScorer | None, past: Interactions
 ) -> SignalSet:
-    denoiser = vectors and Denoiser(lambda history: vectors(history, None))
+    denoiser = Denoiser(lambda history: vectors(history, None)) if vectors else None
     return SignalSet(past, model.settings, denoiser)

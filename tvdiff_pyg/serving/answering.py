@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.hardware import explaining_memory_errors
@@ -223,7 +223,7 @@ def _shared_and_own(
         return items, pairs
     if pairs is not None:
         raise SettingsError(f"Give each user's items as {name}= or as {name}_pairs=, not as both.")
-    return None, items
+    return None, cast("Pairs", items)
 
 
 def _scored_later(run: ServedRun, rows: Iterator[_Row]) -> Iterator[_Row]:

@@ -46,7 +46,7 @@ def user_queries(run: ServedRun, users: Ids | None, policy: Policy) -> list[Quer
 
     # A user with no history gets what evaluation gives them, under any policy.
     empty = [user for user, row in found.items() if row in run.users_without_history]
-    sources = dict.fromkeys(empty, _fallback(run, "trend"))
+    sources: dict[str, Source | None] = dict.fromkeys(empty, _fallback(run, "trend"))
     if empty:
         apply_policy("trend", _describe_cold(empty), sources[empty[0]])
     if cold := [u for u, row in found.items() if row in run.cold_users and u not in sources]:

@@ -54,7 +54,8 @@ class Ranker(nn.Module):
         """``[rows, candidates, heads]`` scores, from ``[rows, candidates, features]``."""
         x = (features.float() - self.mean) / self.scale
         hidden = functional.silu(self.hidden(x))
-        return hidden @ torch.block_diag(*self.output).t() + x @ self.linear
+        scores: Tensor = hidden @ torch.block_diag(*self.output).t() + x @ self.linear
+        return scores
 
     @staticmethod
     def unseen_by(users: Tensor) -> Tensor:
