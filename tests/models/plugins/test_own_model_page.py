@@ -35,6 +35,13 @@ def test_it_is_trained_resumed_evaluated_and_served(mine, cli, cli_json):
     assert len(items) == 3 and all(item in listed for item in items)
 
 
+def test_it_is_updated(mine, cli, cli_json):
+    cli(*TRAIN, *PLUGIN, "--epochs", 1)
+    Path("today.csv").write_text(f"user,item\nme,{RunFolder('run').ids().items[0]}\nme,fresh\n")
+    assert cli_json("update", "run", "today.csv", *PLUGIN, "--out", "new")["update"]["items"] == 1
+    assert len(Recommender.load("new", device="cpu").recommend("me", 3)) == 3
+
+
 def test_it_is_tuned_and_compared_with_ease_in_child_processes(mine, cli, cli_json, monkeypatch):
     monkeypatch.setattr(runner, "find_spec", lambda name: None)  # No plots, which are slow.
     pool.start_forkserver()  # It outlives this test, so it must not inherit the plugin's name.

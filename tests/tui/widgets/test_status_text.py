@@ -2,6 +2,8 @@ import pytest
 
 from benchmarks.made_up_runs import epoch, finish, write_run
 from tvdiff_pyg.runs import Progress
+from tvdiff_pyg.runs.events import Update
+from tvdiff_pyg.runs.manifest import Parent
 from tvdiff_pyg.tui.widgets import status_text
 
 
@@ -44,3 +46,15 @@ def test_a_deployed_run_says_so_and_counts_every_phase(root, runs_in):
     (run,) = runs_in(root)
     assert status_text.headline(run).endswith("Then it learnt from every row.")
     assert dict(status_text.facts(run))["trained in"] == "24s"
+
+
+def test_an_update_names_its_parent_and_is_not_offered_a_resume(root, runs_in):
+    folder = write_run(root / "a", 1)
+    parent = Parent(path="/runs/monday", created=0, fingerprint="")
+    manifest = folder.manifest().model_copy(update={"parent": parent})
+    folder.manifest_file.write_text(manifest.model_dump_json())
+    assert "Give the same command again" in status_text.headline(*runs_in(root))
+    finish(
+        folder, update=Update(parent=parent.path, rows=9, seen_rows=0, users=1, items=0, epochs=1)
+    )
+    assert status_text.headline(*runs_in(root)).startswith("Updated from monday.")
