@@ -1,5 +1,6 @@
 """The ranker: what it learns, and whom each head learns from."""
 
+import pytest
 import torch
 
 from tvdiff_pyg.signals.ranker import Examples, Ranker
@@ -28,3 +29,10 @@ def test_one_head_learns_nothing_from_each_user():
     ranker.loss(Examples(*(column[6:7] for column in examples()))).backward()
     by_head = ranker.hidden.weight.grad.view(4, -1).abs().sum(1) + ranker.linear.grad.abs().sum(0)
     assert (by_head == 0).tolist() == Ranker.unseen_by(torch.tensor([6]))[0].tolist()
+
+
+def test_the_candidates_that_a_step_reads_stand_for_them_all():
+    """With equal scores, the softmax's normaliser is the number of candidates."""
+    gain = torch.eye(200)[torch.randint(200, (LISTS,))]
+    batch = Examples(torch.arange(LISTS), torch.zeros(LISTS, 200, 2), gain >= 0, gain)
+    assert (Ranker(2).loss(batch) * 4 / 3).exp().item() == pytest.approx(200, rel=0.05)

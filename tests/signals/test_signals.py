@@ -12,6 +12,7 @@ from tvdiff_pyg.interactions import History, Interactions, ItemFeatures
 from tvdiff_pyg.signals.candidates import Candidates
 from tvdiff_pyg.signals.content import Content
 from tvdiff_pyg.signals.item_graph import ItemGraph
+from tvdiff_pyg.signals.low_pass import LowPass
 from tvdiff_pyg.signals.nearest_items import NearestItems
 from tvdiff_pyg.signals.order import transitions
 from tvdiff_pyg.signals.repeat import Repeat
@@ -71,6 +72,24 @@ def test_nearest_items_sum_and_maximise_the_cosines_to_the_history(dense, past):
     features = NearestItems(past).features(past.history, EVERY_ITEM, [])
     assert_close(features[1], (dense @ cosines).sqrt().log1p())
     assert_close(features[-1], (dense.unsqueeze(2) * cosines).amax(1))
+
+
+def test_a_walk_on_the_nearest_items_follows_normalised_squared_cosines(dense, past):
+    links = (normalize(dense, dim=0).t() @ normalize(dense, dim=0)).fill_diagonal_(0) ** 2
+    hop = links / links.sum(0).sqrt() / links.sum(1, keepdim=True).sqrt()
+    expected = [dense @ hop.matrix_power(hops) for hops in (1, 2, 4)]
+    assert_close(NearestItems(past).catalogue_scores(past.history)[-3:], expected)
+
+
+def test_low_pass(dense, past, monkeypatch):
+    monkeypatch.setattr("tvdiff_pyg.signals.low_pass._MOST_RANK", 3)
+    monkeypatch.setattr("tvdiff_pyg.signals.low_pass._NODES_FOR_A_RANK", 1)
+    root = dense.sum(0).sqrt()
+    _, singular, rows = torch.linalg.svd(dense / dense.sum(1, keepdim=True).sqrt() / root)
+    basis, directions = rows[:3].t(), normalize(rows[:3].t() * singular[:3] ** 2, dim=1)
+    _, filtered, _, cosine = LowPass(past).features(past.history, EVERY_ITEM, [])
+    assert_close(filtered.sinh(), dense / root @ basis @ basis.t() * root, atol=1e-4, rtol=0)
+    assert_close(cosine, normalize(dense @ directions, dim=1) @ directions.t(), atol=1e-4, rtol=0)
 
 
 def test_a_transition_counts_less_over_a_longer_gap():

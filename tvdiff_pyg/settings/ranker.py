@@ -9,6 +9,7 @@ SIGNALS = (
     "item_graph",
     "similar_users",
     "nearest_items",
+    "low_pass",
     "order",
     "trend",
     "repeat",

@@ -12,6 +12,8 @@ _BATCH = 64
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 15, 80, 1500
 _LEARNING_RATE, _WEIGHT_DECAY = 0.01, 0.3
 _LISTS_FOR_SCALE = 2000
+# The first candidates are the likeliest, so a step reads all of those and fewer of the later ones.
+_ALWAYS_READ, _LEAST_CHANCE = 12, 0.12
 
 
 class Examples(NamedTuple):
@@ -82,7 +84,12 @@ class Ranker(nn.Module):
             schedule.step()
 
     def loss(self, batch: Examples) -> Tensor:
-        scores = self(batch.features).transpose(1, 2).masked_fill(~batch.valid.unsqueeze(1), -1e4)
-        by_head = -(scores.log_softmax(2) * batch.gain.unsqueeze(1)).sum(2)
+        """The softmax's normaliser is estimated from the wanted candidates and some others."""
+        turn = torch.arange(1, batch.gain.size(1) + 1, device=batch.gain.device)
+        chance = torch.where(batch.gain > 0, 1, (_ALWAYS_READ / turn).clamp(_LEAST_CHANCE, 1))
+        read = ((torch.rand_like(chance) < chance) & batch.valid).nonzero(as_tuple=True)
+        weighted = self(batch.features[read]) - chance[read].log().unsqueeze(1)
+        scores = weighted.new_full((*chance.shape, _HEADS), -1e4).index_put(read, weighted)
+        by_head = -(scores.transpose(1, 2).log_softmax(2) * batch.gain.unsqueeze(1)).sum(2)
         loss: Tensor = by_head.masked_fill(self.unseen_by(batch.users), 0).mean()
         return loss

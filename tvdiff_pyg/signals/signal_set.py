@@ -14,6 +14,7 @@ from tvdiff_pyg.signals.candidates import Candidates
 from tvdiff_pyg.signals.content import Content
 from tvdiff_pyg.signals.denoiser import Denoiser
 from tvdiff_pyg.signals.item_graph import ItemGraph
+from tvdiff_pyg.signals.low_pass import LowPass
 from tvdiff_pyg.signals.nearest_items import NearestItems
 from tvdiff_pyg.signals.order import Order
 from tvdiff_pyg.signals.repeat import Repeat
@@ -22,7 +23,7 @@ from tvdiff_pyg.signals.trend import Trend
 from tvdiff_pyg.signals.user import User
 from tvdiff_pyg.sparse.blocks import spans
 
-_KINDS = (ItemGraph, SimilarUsers, NearestItems, Order, Repeat, Content, User)
+_KINDS = (ItemGraph, SimilarUsers, NearestItems, LowPass, Order, Repeat, Content, User)
 # A CPU's sparse products are fastest on a block that stays in its cache.
 _CPU_ROWS, _GPU_ROWS = 64, 1024
 

@@ -30,16 +30,17 @@ IN_ORDER: dict[str, Any] = {
 }
 """What the size rule changes on ordered data."""
 
-_LARGE: dict[str, Any] = _SOFTMAX | {
-    "time_fusion": "gate",
+_LARGE: dict[str, Any] = {
     "hidden": 256,
-    "softmax_items": 2048,
-    "learning_rate": 0.005,
+    "learning_rate": 0.003,
     "spectral_init": 1,
     "patience": 2,
-    "epochs": 12,
     "filter_weight": 0.45,
+    "neighbor_weight": "auto",
+    "inference_steps": "auto",
 }
+# Its users stay in one town, which a sampled softmax learns far more slowly than the paper's loss.
+_GOWALLA: dict[str, Any] = _LARGE | {"temperature": 20, "epochs": 6, "popularity_power": 0.05}
 _NEXT_ITEM: dict[str, Any] = ANY_DATA | IN_ORDER | {"batch_size": 2048, "ranker_users": 40_000}
 
 _BENCHMARKS: dict[str, dict[str, Any]] = {
@@ -68,9 +69,9 @@ _BENCHMARKS: dict[str, dict[str, Any]] = {
         "filter_weight": 0.3,
         "filter_power": 0.0,
     },
-    "yelp2018": _LARGE | {"popularity_power": -0.05, "filter_power": 0.15},
-    "gowalla": _LARGE | {"popularity_power": 0.05},
-    "gowalla-lightgcn": _LARGE | {"popularity_power": 0.05},
+    "yelp2018": _SOFTMAX | _LARGE | {"epochs": 12, "popularity_power": -0.05, "filter_power": 0.15},
+    "gowalla": _GOWALLA,
+    "gowalla-lightgcn": _GOWALLA,
     "beauty-next": _NEXT_ITEM,
     "sports-next": _NEXT_ITEM,
 }
