@@ -21,7 +21,7 @@ _LEAST_REACH = 1e-4
 
 
 class NearestItems(Signal):
-    """Cosines along each item's links to its 5 and its 100 nearest, both ways, and walks on them."""
+    """Cosines along the links to and from each item's nearest, and walks on those links."""
 
     name = "nearest_items"
     title = "Is among the nearest to items of the history"
