@@ -144,9 +144,20 @@ def test_a_run_made_on_a_gpu_opens_on_a_cpu(run):
     assert on_cpu == pytest.approx(folder.result().test, rel=0.01)
 
 
-@pytest.mark.parametrize("preset", ["paper", "default"])
-def test_a_huge_sparse_catalogue_never_makes_a_users_by_items_array(preset, run):
-    users, items = 200_000, 100_000
+DEFAULT = {"preset": "default", "softmax_items": 64, "spectral_init": 0}
+BLEND = {"filter_weight": 0.3, "popularity_power": 0, "filter_power": 0.3, "inference_steps": 1}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{"preset": "paper"}, DEFAULT | BLEND, DEFAULT | {"candidates": 20, "ranker_users": 200}],
+    ids=["paper", "blend", "ranker"],
+)
+def test_a_huge_sparse_catalogue_never_makes_a_users_by_items_array(model, run, monkeypatch):
+    # With blocks this small, a graph that takes seconds is as far beyond them as a huge one.
+    monkeypatch.setattr("tvdiff_pyg.sparse.blocks._BLOCK_CELLS", 2**18)
+    monkeypatch.setattr("tvdiff_pyg.evaluation.ranking._CPU_BLOCK_CELLS", 2**18)
+    users, items = 20_000, 10_000
     rows = torch.arange(users).repeat_interleave(2)
     pairs = torch.stack([rows, (rows + torch.arange(2 * users) % 2) % items])
     test = torch.stack([torch.arange(200), torch.arange(200) + 2])
@@ -161,10 +172,8 @@ def test_a_huge_sparse_catalogue_never_makes_a_users_by_items_array(preset, run)
                 self.cells = max(self.cells, out.numel())
             return out
 
-    settings = {"hidden": 4, "epochs": 1, "batch_size": 50_000, "monitor_users": 50, "pool": 64}
-    if preset == "default":
-        settings |= {"softmax_items": 64, "spectral_init": 0, "filter_weight": 0.3}
-        settings |= {"popularity_power": 0, "filter_power": 0.3, "inference_steps": 1}
+    settings = {"hidden": 4, "epochs": 1, "batch_size": 2_500, "monitor_users": 50, "pool": 64}
     with Largest() as largest:
-        run(data=data, preset=preset, **settings)
-    assert 0 < largest.cells < users * items / 500
+        run(data=data, **settings, **model)
+    # The ranker's low-pass signal holds a few hundred singular directions for each user.
+    assert 0 < largest.cells < users * (400 if "candidates" in model else items / 500)
