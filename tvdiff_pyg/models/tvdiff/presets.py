@@ -69,7 +69,15 @@ _BENCHMARKS: dict[str, dict[str, Any]] = {
         "filter_weight": 0.3,
         "filter_power": 0.0,
     },
-    "yelp2018": _SOFTMAX | _LARGE | {"epochs": 12, "popularity_power": -0.05, "filter_power": 0.15},
+    "yelp2018": _SOFTMAX
+    | _LARGE
+    | {
+        "learning_rate": 0.005,
+        "softmax_items": 2048,
+        "epochs": 10,
+        "popularity_power": -0.05,
+        "filter_power": 0.15,
+    },
     "gowalla": _GOWALLA,
     "gowalla-lightgcn": _GOWALLA,
     "beauty-next": _NEXT_ITEM,
