@@ -10,9 +10,11 @@ from tvdiff_pyg.models.base import BlendedScorer, InnerProductScorer, Model, Sco
 from tvdiff_pyg.settings.ranker import RankerSettings
 from tvdiff_pyg.signals.denoiser import Denoiser
 from tvdiff_pyg.signals.examples import examples_of
+from tvdiff_pyg.signals.item_graph import ItemWalk
 from tvdiff_pyg.signals.ranked import RankedScores
 from tvdiff_pyg.signals.ranker import Examples, Ranker
 from tvdiff_pyg.signals.signal_set import SignalSet
+from tvdiff_pyg.sparse.filters import filter_rows
 
 # With fewer shortlists that hold a wanted item, a ranker learns little but noise.
 _LEAST_EXAMPLES = 50
@@ -25,6 +27,12 @@ _LEFT_OUT = (
 
 def wants_ranker(model: Model[Any]) -> bool:
     return isinstance(model.settings, RankerSettings) and model.settings.ranker
+
+
+def one_hop(past: Interactions) -> Scorer:
+    """The first of the ranker's signals, which is ready at once and needs no training."""
+    walk = ItemWalk(past)
+    return lambda history, _: filter_rows(lambda rows: walk(rows, hops=1)[0].t(), history)
 
 
 def fit_ranker(model: Model[Any], validation: Window) -> RankedScores | None:

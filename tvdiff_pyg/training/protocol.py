@@ -12,7 +12,7 @@ from tvdiff_pyg.evaluation.final import Measurement
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory, seeded
 from tvdiff_pyg.models import Model
-from tvdiff_pyg.models.last_stage import fit_ranker, wants_ranker
+from tvdiff_pyg.models.last_stage import fit_ranker, one_hop, wants_ranker
 from tvdiff_pyg.runs import Note, Result
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import RunConfig
@@ -117,6 +117,10 @@ def select(
     data = data.before_test
     monitor = Monitor(data, config)
     model = build_model(config, data.train_rows)
+    if wants_ranker(model) and monitor.split and not data.train_rows.cold_start:
+        figures = monitor.metrics(one_hop(data.train_rows))
+        shown = " ".join(f"{name} {figures[name]:.4f}" for name in ("recall@20", "ndcg@20"))
+        emit(Note(message=f"So far, one hop of the item graph gives {monitor.split} {shown}"))
     checkpoints = hooks.checkpoints.get("train")
     trainer = Trainer(model, config.training, emit, checkpoints, hooks.should_stop, monitor=monitor)
     best_epochs = trainer.run()
