@@ -26,6 +26,7 @@ from tvdiff_pyg.cli.score import score
 from tvdiff_pyg.cli.serve import serve
 from tvdiff_pyg.cli.similar import similar
 from tvdiff_pyg.cli.train import train
+from tvdiff_pyg.cli.trim import trim
 from tvdiff_pyg.cli.tune import tune
 from tvdiff_pyg.cli.update import update
 from tvdiff_pyg.errors import TVDiffError
@@ -71,7 +72,7 @@ def _root(
 
 
 _PANELS: dict[str, tuple[Any, ...]] = {
-    "Train": (train, resume, update, evaluate),
+    "Train": (train, resume, update, evaluate, trim),
     "Serve": (recommend, similar, score, audience, explain, export, serve),
     "Watch": (dashboard, plot),
     "Experiment": (compare, tune, reproduce),

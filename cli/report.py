@@ -4,13 +4,15 @@ from collections.abc import Mapping
 
 from rich.table import Table
 
-from tvdiff_pyg.cli.console import out, plain, print_json, simple_table
+from tvdiff_pyg.cli.console import note, out, plain, print_json, simple_table
 from tvdiff_pyg.runs import Result, RunFolder
 from tvdiff_pyg.runs.events import Update
+from tvdiff_pyg.runs.timing import seconds_by_part
 from tvdiff_pyg.settings import BENCHMARKS, RunConfig
 
 
 def report(folder: RunFolder, result: Result, as_json: bool) -> None:
+    note(_where_the_time_went(folder, result), "dim")
     if as_json:
         print_json({"run": str(folder.path), **result.model_dump(mode="json")})
         return
@@ -27,6 +29,14 @@ def report(folder: RunFolder, result: Result, as_json: bool) -> None:
         _what_was_added(result.update) if result.update else _how_chosen(result), soft_wrap=True
     )
     out.print(f"Run folder: {plain(str(folder.path))}", soft_wrap=True)
+
+
+def _where_the_time_went(folder: RunFolder, result: Result) -> str:
+    parts = seconds_by_part(folder.log.read(), result)
+    named = [f"{name} {seconds:,.1f} s" for name, seconds in parts.items() if seconds >= 0.05]
+    return (
+        f"Took {sum(parts.values()):,.1f} s after reading" + ": " * bool(named) + ", ".join(named)
+    )
 
 
 def _test_table(config: RunConfig, result: Result) -> Table:

@@ -23,6 +23,21 @@ def test_train_resume_and_evaluate_print_the_same_object(cli_json, tmp_path):
     assert cli_json("resume", run, "--epochs", 3)["best_epoch"] == 3
 
 
+def test_a_trimmed_run_serves_as_before_and_cannot_be_reopened(cli, tmp_path):
+    run = RunFolder(tmp_path / "run")
+    assert "Took " in cli("train", "demo", "--out", run.path, *QUICK).stderr
+    lists = cli("recommend", run.path, "--user", "shopper-1").stdout
+
+    result = run.result_file.rename(tmp_path / "result.json")
+    assert "has not finished" in cli("trim", run.path, ok=False).stderr and run.last_file.exists()
+    result.rename(run.result_file)
+
+    assert "Freed" in cli("trim", run.path).stderr and not run.last_file.exists()
+    assert "no optimiser state" in cli("trim", run.path).stderr
+    assert "nothing was changed" in cli("resume", run.path, "--epochs", 3, ok=False).stderr
+    assert cli("recommend", run.path, "--user", "shopper-1").stdout == lists
+
+
 def test_piped_output_is_plain_and_names_the_paper_protocol(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = cli("train", "demo", "--protocol", "paper", *QUICK)
@@ -36,8 +51,9 @@ def test_piped_output_is_plain_and_names_the_paper_protocol(cli, tmp_path, monke
 
 def test_the_default_presets_result_is_called_tvdiff_plus(cli, tmp_path):
     flags = ("--hidden", 4, "--epochs", 1, "--set", "monitor_users=10", "--device", "cpu")
-    heading = cli("train", "demo", "--out", tmp_path / "run", *flags).stdout.splitlines()[0]
-    assert heading.split() == ["Test", "metric", "TV-Diff+", "popularity"]
+    result = cli("train", "demo", "--out", tmp_path / "run", *flags)
+    assert result.stdout.splitlines()[0].split() == ["Test", "metric", "TV-Diff+", "popularity"]
+    assert result.stderr.index("So far, one hop") < result.stderr.index("epoch 1/1")
 
 
 def test_set_beats_flags_which_beat_the_settings_file(cli, tmp_path):

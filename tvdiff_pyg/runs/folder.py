@@ -130,6 +130,19 @@ class RunFolder:
             self.stop_file.unlink(missing_ok=True)
             yield
 
+    def trim(self) -> int:
+        """Delete a finished run's last checkpoint and optimiser state. Returns the bytes freed.
+
+        The run can then be used in every way but one: it cannot be reopened for more epochs.
+        """
+        self.manifest()
+        with self.locked():
+            if not self.result_file.exists():
+                raise RunError(f"{self.path} has not finished, so it needs its checkpoint.")
+            size = self.last_file.stat().st_size if self.last_file.exists() else 0
+            self.last_file.unlink(missing_ok=True)
+        return size
+
     def remove_weights(self) -> None:
         """Delete all that was learnt. The run can still be tabulated and plotted."""
         for file in itertools.chain(*map(self.weight_files, PHASES), [self.ranker_file]):
