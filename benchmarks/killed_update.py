@@ -2,44 +2,54 @@
 
     python -m benchmarks.killed_update RUN FILE
 
-The moments are drawn evenly from the time that an unbroken update takes after the new folder
-appears. Before that it has written nothing, and most of a small update is spent on imports. The
-second attempt must give the same tensors, to the bit, as the unbroken one.
+The moments are drawn evenly from the time that an unbroken update takes. Each command is forked
+from this process, so that no kill is wasted on its imports. The second attempt must give the same
+tensors, to the bit, as the unbroken one.
 """
 
 import argparse
 import hashlib
+import io
+import multiprocessing
 import random
 import signal
-import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import redirect_stderr, redirect_stdout
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tvdiff_pyg.cli.app import app
 from tvdiff_pyg.runs import RunFolder
+
+
+def exit_code(command: list[object], kill_after: float | None = None) -> int | None:
+    def quietly() -> None:
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            app(list(map(str, command)))
+
+    process = multiprocessing.get_context("fork").Process(target=quietly)
+    process.start()
+    process.join(kill_after)
+    process.kill()
+    process.join()
+    return process.exitcode
 
 
 def digests(folder: Path, pattern: str = "*") -> dict[str, str]:
     return {f.name: hashlib.sha256(f.read_bytes()).hexdigest() for f in folder.glob(pattern)}
 
 
-def start(command: list[object], out: Path) -> subprocess.Popen[bytes]:
-    """Begin an update, and wait until its folder exists."""
-    arguments = [sys.executable, "-m", "tvdiff_pyg", *map(str, command), "--out", str(out)]
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while not out.exists() and process.poll() is None:
-        time.sleep(0.001)
-    return process
-
-
 def progress(folder: RunFolder) -> str:
-    if folder.result_file.exists():
-        return "finished"
-    if folder.best_file.exists():
-        return "saving"
-    return "judging or training" if folder.exists() else "setting up"
+    signs = {
+        "finished": folder.result_file,
+        "saving": folder.best_file,
+        "judging or training": folder.manifest_file,
+        "setting up": folder.path,
+    }
+    return next((stage for stage, sign in signs.items() if sign.exists()), "reading")
 
 
 def main() -> None:
@@ -48,25 +58,23 @@ def main() -> None:
     parser.add_argument("file", type=Path, help="newer rows")
     parser.add_argument("--kills", type=int, default=20)
     arguments, chance = parser.parse_args(), random.Random(0)
-    command, old = ["update", arguments.run, arguments.file], digests(arguments.run)
+    command = ["update", arguments.run, arguments.file, "--device", "cpu", "--out"]
+    old = digests(arguments.run)
+    import_module("tvdiff_pyg.training")
 
     with TemporaryDirectory() as scratch:
-        whole = Path(scratch, "whole")
-        process, began = start(command, whole), time.perf_counter()
-        if process.wait():
+        whole, began = Path(scratch, "whole"), time.perf_counter()
+        if exit_code([*command, whole]):
             sys.exit("The update fails even when it is left alone.")
         seconds, expected = time.perf_counter() - began, digests(whole, "*.safetensors")
 
         stages, untouched, recovered, tries = Counter[str](), 0, 0, 0
         while stages.total() < arguments.kills:
-            tries += 1
-            process = start(command, out := Path(scratch, str(tries)))
-            time.sleep(chance.uniform(0, seconds))
-            process.kill()
-            if process.wait() != -signal.SIGKILL:
+            out = Path(scratch, str(tries := tries + 1))
+            if exit_code([*command, out], chance.uniform(0, seconds)) != -signal.SIGKILL:
                 continue  # It had already ended, so this was no kill.
             stages[progress(RunFolder(out))] += 1
-            succeeded = start(command, out).wait() == 0 and RunFolder(out).result() is not None
+            succeeded = exit_code([*command, out]) == 0 and RunFolder(out).result() is not None
             recovered += succeeded and digests(out, "*.safetensors") == expected
             untouched += digests(arguments.run) == old
 

@@ -12,10 +12,11 @@ CPU time.
 """
 
 import argparse
-import resource
+import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 
@@ -30,25 +31,36 @@ from tvdiff_pyg.training.updating.plan import plan_update
 LEAST_NDCG_RATIO, MOST_CPU_RATIO = 0.97, 0.2
 
 
-def cpu_seconds(out: Path, *command: object) -> float:
-    """What the command that writes a run took, now or in an earlier measurement."""
-    record = out.with_suffix(".seconds")
+def kept(record: Path, measure: Callable[[], float]) -> float:
     if not record.exists():
+        record.write_text(str(measure()))
+    return float(record.read_text())
+
+
+def cpu_seconds(out: Path, *command: object) -> float:
+    """What the command that writes a run takes."""
+
+    def measure() -> float:
         shutil.rmtree(out, ignore_errors=True)
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         arguments = [sys.executable, "-m", "tvdiff_pyg", *command, "--device", "cpu", "--out", out]
+        before = os.times()
         with out.with_suffix(".log").open("w") as log:
             subprocess.run(list(map(str, arguments)), stdout=log, stderr=log, check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        record.write_text(str(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime))
-    return float(record.read_text())
+        after = os.times()
+        return sum(after[2:4]) - sum(before[2:4])  # The children's user and system time
+
+    return kept(out.with_suffix(".seconds"), measure)
 
 
 def ndcg(run: Path, week: Path) -> float:
     """What an update of the run with this week would report, without the update."""
-    trained = TrainedRun.load(run, "cpu")
-    plan = plan_update(trained.config, trained.data, week, given={})
-    return judge(trained, plan).figures["test"]["ndcg@20"]
+
+    def measure() -> float:
+        trained = TrainedRun.load(run, "cpu")
+        plan = plan_update(trained.config, trained.data, week, given={})
+        return judge(trained, plan).figures["test"]["ndcg@20"]
+
+    return kept(run.with_suffix(".ndcg"), measure)
 
 
 def main() -> None:
@@ -64,25 +76,28 @@ def main() -> None:
     rows = pd.read_csv(arguments.data, dtype=str, keep_default_na=False)
     times = pd.to_datetime(rows[arguments.time_col])
     week_of = arguments.weeks - (times.max() - times).dt.days // 7
-    afresh_seconds = []
     for week in weeks:
         rows[week_of == week].to_csv(folder / f"week-{week}.csv", index=False)
+
+    def train_afresh(week: int) -> float:
         rows[week_of < week].to_csv(past := folder / "past.csv", index=False)
         train = ("train", past, "--deploy", "--time-col", arguments.time_col, *flags)
-        afresh_seconds.append(cpu_seconds(folder / f"afresh-{week}", *train))
+        return cpu_seconds(folder / f"afresh-{week}", *train)
 
+    train_afresh(0)
     print_heading("Updates", "NDCG@20, updated", "afresh", "Ratio", "CPU s, update", "afresh")
-    parent, ratios, update_seconds = folder / "afresh-0", [], []
+    parent, ratios, update_seconds, afresh_seconds = folder / "afresh-0", [], [], []
     for week in weeks[1:]:
         run, coming = folder / f"updated-{week}", folder / f"week-{week}.csv"
         update_seconds.append(cpu_seconds(run, "update", parent, folder / f"week-{week - 1}.csv"))
+        afresh_seconds.append(train_afresh(week))
         updated, afresh = ndcg(run, coming), ndcg(folder / f"afresh-{week}", coming)
         ratios.append(updated / afresh)
         figures = (f"{updated:.4f}", f"{afresh:.4f}", f"{ratios[-1]:.3f}")
-        print_row(str(week), *figures, f"{update_seconds[-1]:.1f}", f"{afresh_seconds[week]:.1f}")
+        print_row(str(week), *figures, f"{update_seconds[-1]:.1f}", f"{afresh_seconds[-1]:.1f}")
         parent = run
 
-    ndcg_ratio, cpu_ratio = fmean(ratios), sum(update_seconds) / sum(afresh_seconds[1:])
+    ndcg_ratio, cpu_ratio = fmean(ratios), sum(update_seconds) / sum(afresh_seconds)
     trend = linregress(weeks[1:], ratios)
     print(f"\nMean NDCG@20 ratio {ndcg_ratio:.3f}, CPU time ratio {cpu_ratio:.3f}.")
     print(f"The ratio moves by {trend.slope:+.4f} a week (standard error {trend.stderr:.4f}).")

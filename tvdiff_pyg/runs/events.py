@@ -39,6 +39,7 @@ class Update(Record):
     items: int
     epochs: int
     """0 if the model has a closed form, or if there was nothing to learn."""
+    learning_rate_share: float = 1
 
 
 class Result(Record):

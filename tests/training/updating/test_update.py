@@ -116,6 +116,17 @@ def test_a_new_item_is_learnt_from_its_rows(tmp_path):
         assert model.recommend(user, 1, allow=[30, 31, 32])[0].item == str(30 + user % 3)
 
 
+def test_a_part_of_an_epoch_is_a_whole_one_in_smaller_steps(tmp_path):
+    """With one batch, Adam's one step moves a weight by the learning rate."""
+    pairs = pd.DataFrame([(user, (user + step) % 20) for user in range(25) for step in range(4)])
+    settings = {"preset": "paper", "split": "none", "hidden": 4, "epochs": 2, "learning_rate": 0.01}
+    old = train(pairs.head(85), settings, tmp_path / "old")
+    new = update(old.path, pairs, tmp_path / "new")
+    before, after = (TrainedRun.load(run.path).model.denoiser.input_weight for run in (old, new))
+    assert new.result().update.epochs == 1
+    assert (after - before).abs().max().item() == pytest.approx(2 * 0.15 * 2 * 0.01, rel=1e-3)
+
+
 def test_a_newer_catalogue_keeps_the_tokens_numbers(deployed, weeks, tmp_path):
     rows = [(f"i{item}", f"shelf{item % SHELVES} no{item}", 1.5) for item in range(ITEMS + 2)]
     rows += [(f"fresh{n}", "aardvark shelf1", 2.5) for n in (1, 2)]

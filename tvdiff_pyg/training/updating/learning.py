@@ -38,16 +38,22 @@ def judge(parent: TrainedRun, plan: UpdatePlan) -> Measurement:
     return measure_test(among_known_items, window, before)
 
 
-def default_epochs(parent: TrainedRun, result: Result, plan: UpdatePlan) -> int:
-    """Of the epochs that the first run chose, twice the share of the rows that is unlearnt."""
+def default_epochs(parent: TrainedRun, result: Result, plan: UpdatePlan) -> tuple[int, float]:
+    """Of the epochs that the first run chose, twice the share of the rows that is unlearnt.
+
+    Epochs are whole, so that every row has its turn. The second number shrinks their steps by as
+    much as they were rounded up, or a long chain of updates would overfit.
+    """
     unlearnt = 1 - len(parent.model.interactions) / len(plan.data.train_rows)
-    share = min(max(2 * unlearnt, _LEAST_SHARE_OF_EPOCHS), 1)
-    return math.ceil(share * (result.best_epoch or 1))
+    epochs = min(max(2 * unlearnt, _LEAST_SHARE_OF_EPOCHS), 1) * (result.best_epoch or 1)
+    return math.ceil(epochs), epochs / math.ceil(epochs)
 
 
-def grown_model(parent: TrainedRun, plan: UpdatePlan) -> Model[Any]:
+def grown_model(parent: TrainedRun, plan: UpdatePlan, learning_rate_share: float) -> Model[Any]:
     """A model of every row, with the parent's weights for the users and items that it had."""
     model = build_model(plan.config, plan.data.train_rows)
     with torch.no_grad():
         model.warm_start(parent.model)
+    rates = {name: rate for name, rate in model.settings if name.endswith("learning_rate") and rate}
+    model.choose({name: rate * learning_rate_share for name, rate in rates.items()})
     return model

@@ -61,9 +61,12 @@ def update(
     parent = TrainedRun.load(old.path, config.training.device)
     plan = plan_update(config, parent.data, source, given)
     require_trainable(config, plan.data)
-    epochs = 0
-    if plan.learns and not model_info(config.model).closed_form:
-        epochs = int(given.get("epochs") or default_epochs(parent, result, plan))
+    if not plan.learns or model_info(config.model).closed_form:
+        epochs, share = 0, 1.0
+    elif "epochs" in given:
+        epochs, share = int(given["epochs"]), 1.0
+    else:
+        epochs, share = default_epochs(parent, result, plan)
     (users, items), (old_users, old_items) = plan.past.shape, parent.data.train.shape
     added = Update(
         parent=lineage.path,
@@ -72,6 +75,7 @@ def update(
         users=users - old_users,
         items=items - old_items,
         epochs=epochs,
+        learning_rate_share=share,
     )
     if _is_done(new, lineage, plan, added):
         if on_event:
@@ -95,7 +99,7 @@ def _learn(
     emit(Note(message=_verdict(measured)))
     model, phase, seconds = parent.model, parent.phase, 0.0
     if plan.learns:
-        model, phase = grown_model(parent, plan), "train"
+        model, phase = grown_model(parent, plan, added.learning_rate_share), "train"
         lengths = [added.epochs] * len(model.stages())
         trainer = Trainer(
             model, plan.config.training, emit, should_stop=hooks.should_stop, refit_epochs=lengths
