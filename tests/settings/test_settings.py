@@ -58,6 +58,17 @@ def test_the_paper_preset_holds_the_papers_settings(data, expected):
     assert (s.hidden, s.batch_size, s.learning_rate, s.inference_steps) == (1000, 2048, 1e-3, None)
 
 
+@pytest.mark.parametrize("source", ["beauty-next", "x.csv"])
+def test_with_hidden_items_the_denoiser_reads_a_history_as_a_set(source):
+    def settings(cold_start, **given):
+        size = DataSize(3000, 900, 40_000, ordered=True, cold_start=cold_start)
+        return resolve_config(source, given, size).model_settings()
+
+    assert (settings(False).order_steps, settings(False).message_dropout) == (20, 0.3)
+    assert (settings(True).order_steps, settings(True).message_dropout) == (0, 0.9)
+    assert settings(True, preset="paper") == settings(False, preset="paper")
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_every_preset_is_valid_and_survives_flattening(model):
     sizes = [DataSize(2, 2, 3), DataSize(600, 9000, 80_000), DataSize(10**6, 10**6, 10**8)]

@@ -34,7 +34,8 @@ class DataSummary(Record):
 
     @property
     def size(self) -> DataSize:
-        return DataSize(self.users, self.items, self.train_pairs, self.ordered, self.timed)
+        counts = self.users, self.items, self.train_pairs
+        return DataSize(*counts, self.ordered, self.timed, self.cold_start)
 
 
 class Parent(Record):

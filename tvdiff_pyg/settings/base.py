@@ -45,6 +45,8 @@ class DataSize:
     ordered: bool = False
     """Whether each user's pairs are in order."""
     timed: bool = False
+    cold_start: bool = False
+    """Whether whole items are hidden, and only they are ranked."""
 
 
 class ModelSettings(Settings):

@@ -57,16 +57,18 @@ class ModelInfo:
     def preset_values(
         self, preset: str, source: str, size: DataSize | None = None
     ) -> dict[str, Any]:
-        """A preset's values. Data with no ``default`` values of its own gets the size rule."""
+        """A preset's values. Data with no ``default`` values of its own gets the size rule.
+
+        So does a benchmark with hidden items, because its values were chosen for another task.
+        """
         if preset not in self.preset_names:
             raise unknown("preset", preset, self.preset_names)
         table = self.presets.get(preset, {})
         shared = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
-        if isinstance(table.get(source), Mapping):
-            return shared | dict(table[source])
-        if preset == "default" and size is not None:
+        own = table.get(source)
+        if preset == "default" and size and (size.cold_start or not isinstance(own, Mapping)):
             return shared | self.settings.for_size(size)
-        return shared
+        return shared | dict(own) if isinstance(own, Mapping) else shared
 
     def search_space_for(self, hyperparameters: Mapping[str, Any]) -> SearchSpace:
         """The space of a search that starts from these values."""

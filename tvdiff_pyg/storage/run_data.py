@@ -159,7 +159,8 @@ class RunData:
     @property
     def size(self) -> DataSize:
         rows = self.rows_of("refit")
-        return DataSize(*rows.shape, rows.history.nnz, rows.ordered, rows.time is not None)
+        timed = rows.time is not None
+        return DataSize(*rows.shape, rows.history.nnz, rows.ordered, timed, rows.cold_start)
 
     @property
     def train(self) -> History:

@@ -29,6 +29,9 @@ IN_ORDER: dict[str, Any] = {
     "patience": 2,
 }
 """What the size rule changes on ordered data."""
+FOR_HIDDEN_ITEMS: dict[str, Any] = {"message_dropout": 0.9, "patience": 2}
+"""What it changes under the item split. A hidden item may lie anywhere in a history, so order is
+not used."""
 
 _LARGE: dict[str, Any] = {
     "hidden": 256,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from tvdiff_pyg.models.tvdiff.presets import ANY_DATA, IN_ORDER, PRESETS
+from tvdiff_pyg.models.tvdiff.presets import ANY_DATA, FOR_HIDDEN_ITEMS, IN_ORDER, PRESETS
 from tvdiff_pyg.settings.base import DataSize, DiffusionSettings
 from tvdiff_pyg.settings.info import ModelInfo
 from tvdiff_pyg.settings.ranker import RankerSettings
@@ -123,6 +123,8 @@ class TVDiffSettings(RankerSettings, PaperSettings):
             "batch_size": min(max(size.users // 15, 128), 32_768),
             "neighbor_weight": "auto" if size.items * size.pairs <= _MOST_NEIGHBOR_WORK else 0.0,
         }
+        if size.cold_start:
+            return values | FOR_HIDDEN_ITEMS
         if not size.ordered:
             return values
         prefixes = min(size.pairs, 10 * size.users)
