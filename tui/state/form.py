@@ -59,7 +59,8 @@ def _fields(section: str, group: type[Settings]) -> Iterator[Field]:
         kinds = get_args(info.annotation) if union else (info.annotation,)
         options = [_choices(kind) for kind in kinds if kind is not NoneType]
         choices = tuple(as_text(choice) for option in options for choice in option)
-        optional, help_text = NoneType in kinds, " ".join((info.description or "").split())
+        optional = NoneType in kinds or info.default == ""
+        help_text = " ".join((info.description or "").split())
         choices = choices + (UNSET,) * optional if all(options) else ()
         yield Field(name, section, help_text, choices, optional)
 

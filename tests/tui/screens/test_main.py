@@ -126,7 +126,7 @@ async def test_the_mouse_selects_a_run_a_tab_and_a_setting(root, dashboard):
         await user.sees("Started on cpu")
         assert user.run.name == "a"
         await user.press("n")
-        await user.pilot.click("SettingsEditor", offset=(5, 4))
+        await user.pilot.click("SettingsEditor", offset=(5, 5))
         await user.press("7")
         await user.sees("epochs=7")
 

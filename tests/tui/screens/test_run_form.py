@@ -32,8 +32,8 @@ async def test_with_no_runs_enter_trains_the_demo(root, dashboard, commands):
 async def test_a_value_is_checked_as_it_is_typed_and_only_changes_are_passed(dashboard, commands):
     async with dashboard() as user:
         await user.press("n", *["down"] * 4, "right", "down", "right")
-        await user.sees("refit needs protocol=validation")
-        await user.press("left", "down", "0")
+        await user.sees("refit=True needs protocol='validation'")
+        await user.press("left", "down", "down", "0")
         await user.sees("Bad setting epochs='0'")
         await user.press("enter")
         assert not commands
