@@ -77,7 +77,8 @@ _BENCHMARKS: dict[str, dict[str, Any]] = {
     | {
         "learning_rate": 0.005,
         "softmax_items": 2048,
-        "epochs": 10,
+        "epochs": 30,
+        "patience": 5,
         "popularity_power": -0.05,
         "filter_power": 0.15,
     },
