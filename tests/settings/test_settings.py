@@ -66,6 +66,7 @@ def test_with_hidden_items_the_denoiser_reads_a_history_as_a_set(source):
 
     assert (settings(False).order_steps, settings(False).message_dropout) == (20, 0.3)
     assert (settings(True).order_steps, settings(True).message_dropout) == (0, 0.9)
+    assert (settings(False).feature_scale, settings(True).feature_scale) == (0.2, 1)
     assert settings(True, preset="paper") == settings(False, preset="paper")
 
 

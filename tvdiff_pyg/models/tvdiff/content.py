@@ -1,4 +1,4 @@
-"""Item features in TV-Diff+'s item branch: H = tanh(R̄ᵀ W_U + C W_C + X W_X)."""
+"""Item features in TV-Diff+'s item branch: H = tanh(R̄ᵀ W_U + s (C W_C + X W_X))."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from tvdiff_pyg.nn import FeatureBranch
 
 
 class WithFeatures(nn.Module):
-    """Adds the features' message to the users'.
+    """Adds the features' message, times ``scale``, to the users'.
 
     An item that nobody has had gets only the first. So that it can stand alone, training takes the
     users' message away from a share ``dropout`` of the items.
@@ -18,16 +18,16 @@ class WithFeatures(nn.Module):
     edge_weight: Tensor
     x: Tensor
 
-    def __init__(self, features: ItemFeatures, hidden: int, dropout: float) -> None:
+    def __init__(self, features: ItemFeatures, hidden: int, scale: float, dropout: float) -> None:
         super().__init__()
-        tokens, self.dropout = features.tokens, dropout
+        tokens, self.scale, self.dropout = features.tokens, scale, dropout
         self.branch = FeatureBranch(*tokens.shape, features.vectors.size(1), hidden)
         self.register_buffer("edge_index", tokens.edge_index.flip(0), persistent=False)
         self.register_buffer("edge_weight", tokens.value, persistent=False)
         self.register_buffer("x", features.vectors, persistent=False)
 
     def forward(self, from_users: Tensor) -> Tensor:
-        from_features: Tensor = self.branch(self.edge_index, self.edge_weight, self.x)
+        from_features: Tensor = self.branch(self.edge_index, self.edge_weight, self.x) * self.scale
         if not self.training:
             return (from_features + from_users).tanh_()
         kept = torch.rand(len(from_users), 1, device=from_users.device) >= self.dropout

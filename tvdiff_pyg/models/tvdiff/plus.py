@@ -67,7 +67,9 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         if s.order_steps and rows.ordered:
             self.order = PositionalSum(s.order_steps, s.hidden, s.dropout)
         if s.item_features and rows.features:
-            self.features = WithFeatures(rows.features, s.hidden, s.message_dropout)
+            self.features = WithFeatures(
+                rows.features, s.hidden, s.feature_scale, s.message_dropout
+            )
         self.criterion = HelmholtzLoss(
             s.entropy,
             s.temperature,

@@ -29,7 +29,7 @@ IN_ORDER: dict[str, Any] = {
     "patience": 2,
 }
 """What the size rule changes on ordered data."""
-FOR_HIDDEN_ITEMS: dict[str, Any] = {"message_dropout": 0.9, "patience": 2}
+FOR_HIDDEN_ITEMS: dict[str, Any] = {"feature_scale": 1, "message_dropout": 0.9, "patience": 2}
 """What it changes under the item split. A hidden item may lie anywhere in a history, so order is
 not used."""
 
@@ -116,6 +116,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "ranker": True,
         "item_features": True,
+        "feature_scale": 0.2,  # At full size, even useless features drown the users' message.
         **{
             name: values | {"least_degree": LEAST_DEGREES.get(name, 0)}
             for name, values in _BENCHMARKS.items()

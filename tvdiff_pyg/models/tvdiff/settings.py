@@ -91,6 +91,8 @@ class TVDiffSettings(RankerSettings, PaperSettings):
     """Extension: with order_steps, how many of the items that follow count as the future."""
     item_features: bool = False
     """Extension: where items have features, add their message to the item branch."""
+    feature_scale: float = Field(default=1, gt=0)
+    """Extension: with item_features, multiply the features' message by this."""
     message_dropout: float = Field(default=0.3, ge=0, le=1)
     """Extension: with item_features, the share of items that a step sees by features alone."""
     spectral_init: float = Field(default=0, ge=0)

@@ -1,0 +1,15 @@
+import torch
+from torch.testing import assert_close
+
+from tvdiff_pyg.interactions import ItemFeatures
+from tvdiff_pyg.models.tvdiff.content import WithFeatures
+from tvdiff_pyg.sparse import SparseMatrix
+
+
+def test_the_features_message_is_scaled_and_stands_alone_where_the_users_is_dropped():
+    tokens, vectors, from_users = torch.eye(3), torch.randn(3, 2), torch.randn(3, 4)
+    features = ItemFeatures(SparseMatrix.from_entries(*tokens.nonzero().t(), (3, 3)), vectors)
+    layer = WithFeatures(features, hidden=4, scale=0.2, dropout=1)
+    message = 0.2 * (tokens @ layer.branch.token_weight + vectors @ layer.branch.vector_weight)
+    assert_close(layer(from_users), message.tanh())
+    assert_close(layer.eval()(from_users), (message + from_users).tanh())
