@@ -1,10 +1,10 @@
-"""Training time to a given accuracy on Gowalla: TV-Diff+, dense TV-Diff, and implicit's ALS.
+"""Training time and accuracy on Gowalla: this library's models, dense TV-Diff and implicit's ALS.
 
-This is the paper's protocol: all training pairs are used, and Recall@20 is measured on all test
-users after each epoch. Only training is timed. ALS runs on the CPU, and needs the `bench` extra.
+A model's time is its whole run with a refit, less the test. ALS is timed to its best iteration on
+the test pairs, which flatters it. It runs on the CPU, and needs the `bench` extra.
 """
 
-import math
+import tempfile
 import time
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -19,58 +19,41 @@ from benchmarks.common import (
     parser_for,
     print_heading,
     print_row,
-    seconds,
 )
 from benchmarks.speed import PAPER, dense_step
 from tvdiff_pyg.evaluation import evaluate
-from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.hardware import describe_device, tensor_float32
 from tvdiff_pyg.settings import BENCHMARKS
 from tvdiff_pyg.storage.run_data import RunData
-from tvdiff_pyg.storage.trained import build_model
-from tvdiff_pyg.training.accumulation import GradientAccumulator
-from tvdiff_pyg.training.plan import Plan, make_plan
+from tvdiff_pyg.training import train
+from tvdiff_pyg.training.plan import make_plan
 
-TARGET = BENCHMARKS["gowalla"].paper["recall@20"]
+PAPER_RECALL = BENCHMARKS["gowalla"].paper["recall@20"]
 PAPER_EPOCHS = 35
 ALS = {"factors": 256, "regularization": 50.0, "alpha": 30.0}
 ALS_ITERATIONS = 15
-
-Curve = list[tuple[float, float]]
-"""Training seconds so far, and Recall@20."""
 
 
 def recall(scorer: Any, data: RunData) -> float:
     return evaluate(scorer, data.train, data.test, [20])["recall@20"]
 
 
-def tvdiff_curve(plan: Plan) -> Iterator[tuple[float, float]]:
-    """The default preset, until it passes the target."""
-    data, device = plan.data, plan.data.train.device
-    model = build_model(plan.config, data.train_rows)
-    spent = seconds(model.fit, device)
-    (stage,), accumulate = model.stages(), GradientAccumulator(model.row_reduction)
-
-    def epoch() -> None:
-        for batch in stage.batches():
-            stage.step(batch, accumulate)
-
-    for _ in range(PAPER_EPOCHS):
-        model.train()
-        with tensor_float32(device, enabled=True):
-            spent += seconds(epoch, device)
-        reached = recall(make_scorer(model), data)
-        yield spent, reached
-        if reached >= TARGET:
-            return
+def whole_run(model: str, device: str) -> tuple[str, float, float]:
+    """The model's title, its Recall@20 and its seconds."""
+    with tempfile.TemporaryDirectory() as path:
+        start = time.perf_counter()
+        folder = train("gowalla", {"model": model, "refit": True, "device": device}, path)
+        spent, result = time.perf_counter() - start, folder.finished_result()
+        return folder.manifest().config.title, result.test["recall@20"], spent - result.test_seconds
 
 
 def als_curve(data: RunData) -> Iterator[tuple[float, float]]:
+    """Recall@20 after each iteration, and the seconds so far."""
     from implicit.cpu.als import AlternatingLeastSquares
     from threadpoolctl import threadpool_limits
 
-    train = data.train.to("cpu")
-    matrix = sparse.csr_matrix((train.value, train.col, train.layout.rowptr), train.shape)
+    graph = data.train.to("cpu")
+    matrix = sparse.csr_matrix((graph.value, graph.col, graph.layout.rowptr), graph.shape)
     with threadpool_limits(1, "blas"):  # As implicit asks: it runs its own threads.
         model = AlternatingLeastSquares(
             **ALS, iterations=1, num_threads=torch.get_num_threads(), random_state=0
@@ -85,37 +68,30 @@ def als_curve(data: RunData) -> Iterator[tuple[float, float]]:
             torch.from_numpy(factors).to(data.train.device)
             for factors in (model.user_factors, model.item_factors)
         )
-        yield spent, recall(lambda _, rows, u=users, i=items: u[rows] @ i.t(), data)
-
-
-def time_to(curve: Curve, level: float) -> float:
-    return next((spent for spent, value in curve if value >= level), math.inf)
+        yield recall(lambda _, rows, u=users, i=items: u[rows] @ i.t(), data), spent
 
 
 def main() -> None:
     arguments = parser_for(__doc__).parse_args()
     torch.manual_seed(0)
     plan = make_plan("gowalla", {"protocol": "paper", "device": arguments.device})
-    graph, title = plan.data.train, plan.config.title
+    graph = plan.data.train
     print(f"On {describe_device(graph.device)}, torch {torch.__version__}\n", flush=True)
     with tensor_float32(graph.device, enabled=True):
         (step,) = median_seconds([dense_step(graph)], graph.device, repeats=3)
     dense = step * graph.shape[0] / PAPER.batch_size * PAPER_EPOCHS
-    ours = list(tvdiff_curve(plan))
 
-    print_heading(f"To Recall@20 of {TARGET}", "Training time", "Faster than dense")
-    print_row(f"Dense TV-Diff, projected for {PAPER_EPOCHS} epochs", duration(dense), "1x")
-    spent = time_to(ours, TARGET)
-    print_row(f"{title}, after epoch {len(ours)}", duration(spent), f"{dense / spent:.0f}x")
+    def report(name: str, reached: float, spent: float) -> None:
+        print_row(name, f"{reached:.4f}", duration(spent))
+
+    print_heading("Model", "Recall@20", "Training time")
+    report(f"Dense TV-Diff as published, projected for {PAPER_EPOCHS} epochs", PAPER_RECALL, dense)
+    for model in ("tvdiff", "ranker"):
+        report(*whole_run(model, arguments.device))
     if find_spec("implicit") is None:
         print("\nALS was not run: implicit is not installed.")
-        return
-    als = list(als_curve(plan.data))
-    best = max(value for _, value in als)
-    print()
-    print_heading("Training time", f"To ALS's best, {best:.4f}", "To 99% of that")
-    for name, curve in {"ALS": als, title: ours}.items():
-        print_row(name, *(duration(time_to(curve, level)) for level in (best, 0.99 * best)))
+    else:
+        report("ALS", *max(als_curve(plan.data)))
 
 
 if __name__ == "__main__":
