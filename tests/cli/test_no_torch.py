@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-RUN = Path(__file__).parents[1] / "fixtures" / "runs-0.1.0" / "paper"
+RUN = Path(__file__).parents[1] / "fixtures" / "format-1" / "paper"
 PROGRAM = """
 import sys
 from typer.testing import CliRunner

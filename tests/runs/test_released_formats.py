@@ -15,7 +15,7 @@ from tvdiff_pyg.training import resume
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 EXPECTED = {
     file.relative_to(FIXTURES).with_suffix("").as_posix(): json.loads(file.read_bytes())
-    for file in sorted(FIXTURES.glob("runs-*/*.json"))
+    for file in sorted(FIXTURES.glob("format-*/*.json"))
 }
 # Processors round differently, and training carries the difference on.
 SERVING_TOLERANCE, TRAINING_TOLERANCE = 1e-5, 1e-3

@@ -16,7 +16,7 @@ from tvdiff_pyg.settings import MODELS
 from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import resume, train, update
 
-RELEASED = Path(__file__).parents[2] / "fixtures" / "runs-0.1.0"
+RELEASED = Path(__file__).parents[2] / "fixtures" / "format-1"
 
 
 def test_it_adds_the_rows_and_names_its_parent(deployed, weeks, tmp_path, contents):

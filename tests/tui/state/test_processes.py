@@ -125,7 +125,7 @@ async def test_a_user_is_looked_up(root, dashboard, orders, cli):
 
 
 async def test_the_lookup_says_why_each_item_is_there(root, dashboard):
-    run = shutil.copytree(Path(__file__).parents[2] / "fixtures/runs-next/ranked", root / "a")
+    run = shutil.copytree(Path(__file__).parents[2] / "fixtures/format-2/ranked", root / "a")
     model = Recommender.load(run, device="cpu")
     name = RunFolder(run).ids().users[0]
     second = model.recommend(name, 2)[1].item
