@@ -1,0 +1,1 @@
+"""Retrieve, then rank: the index, each user's candidates, the signals and the ranker."""
