@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.cutting import drop_unusable
-from tvdiff_pyg.datasets.files.ids import other_spelling
 from tvdiff_pyg.datasets.files.remembered import Remembered
-from tvdiff_pyg.datasets.files.table import quoted
 from tvdiff_pyg.datasets.load import read_source
 from tvdiff_pyg.datasets.rows import Mask, Rows, minimums
 from tvdiff_pyg.datasets.sorting import natural_order
@@ -18,7 +16,7 @@ from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.manifest import Ids
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, other_spelling, quoted
 
 SEEN = "seen before"
 

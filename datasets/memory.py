@@ -14,15 +14,7 @@ from torch_geometric.data import HeteroData
 from tvdiff_pyg.datasets.files.advice import random_split_flatters
 from tvdiff_pyg.datasets.files.cells import Cells, as_arrow
 from tvdiff_pyg.datasets.files.ids import check_whole_characters
-from tvdiff_pyg.datasets.files.table import (
-    ARROW_ROWS,
-    Block,
-    Table,
-    block_rows,
-    cell_text,
-    clean,
-    quoted,
-)
+from tvdiff_pyg.datasets.files.table import ARROW_ROWS, Block, Table, block_rows, cell_text
 from tvdiff_pyg.datasets.files.times import as_seconds
 from tvdiff_pyg.datasets.files.values import Floats, single_precision
 from tvdiff_pyg.datasets.graph import RATES
@@ -30,7 +22,7 @@ from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import clean, counted, quoted
 
 
 def is_frame(source: object) -> bool:

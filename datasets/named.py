@@ -8,7 +8,6 @@ from tvdiff_pyg.datasets.built_in.shop import generate_shop
 from tvdiff_pyg.datasets.catalogue import Catalogue, read_catalogue
 from tvdiff_pyg.datasets.cutting import Parts
 from tvdiff_pyg.datasets.files.sources import read_files
-from tvdiff_pyg.datasets.files.table import listed
 from tvdiff_pyg.datasets.prepare import Prepared, column_warnings, prepare
 from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.errors import DataError
@@ -16,6 +15,7 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.settings.benchmarks import BENCHMARKS, DEMO
 from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
+from tvdiff_pyg.text import listed
 
 ALSO_FOR_TITLES = {"encoding", "quotes", "escape"}
 

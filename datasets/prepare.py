@@ -9,14 +9,13 @@ import numpy as np
 from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.catalogue.features import ItemArrays, item_arrays
 from tvdiff_pyg.datasets.cutting import Parts, split_rows, with_given_test
-from tvdiff_pyg.datasets.files.table import listed, quoted
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.datasets.rows import Mask, Rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.manifest import Inferred
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed, quoted
 
 _FEW_IDS = 5
 _MANY_ROWS = 100

@@ -11,10 +11,9 @@ from typing import Literal
 import numpy as np
 
 from tvdiff_pyg.datasets.files.columns import TITLE, matches
-from tvdiff_pyg.datasets.files.table import clean, quoted
 from tvdiff_pyg.datasets.files.values import Floats, is_missing, parse_number, rating_column
 from tvdiff_pyg.errors import DataError
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import clean, counted, quoted
 
 Kind = Literal["text", "category", "list", "number", "vector"]
 

@@ -24,12 +24,12 @@ from tvdiff_pyg.datasets.files.columns import (
 from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
 from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import Table, listed, quoted
+from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.values import Floats
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed, quoted
 
 _SETTINGS: dict[Kind, str] = {
     "text": "text_cols",

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tvdiff_pyg.datasets.files.advice import list_layouts
-from tvdiff_pyg.datasets.files.table import Table, clean, listed, quoted
+from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import clean, counted, listed, quoted
 
 _USERS = (
     "user|customer|cust|client|member|visitor|buyer|shopper|reviewer|reader|listener|viewer|"

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from tvdiff_pyg.datasets.files.advice import LayoutError, QuoteError, list_layouts
 from tvdiff_pyg.datasets.files.dialect import Dialect, split_lines
 from tvdiff_pyg.datasets.files.plain import split_plain_lines
-from tvdiff_pyg.datasets.files.table import Block, Table, block_rows, in_blocks, quoted
+from tvdiff_pyg.datasets.files.table import Block, Table, block_rows, in_blocks
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, quoted
 
 _RUN_BLOCKS = 16
 _TOTALS = {"total", "totals", "grand total", "sum"}

@@ -15,11 +15,11 @@ from tvdiff_pyg.datasets.files.columns import (
     is_surely_named,
     matches,
 )
-from tvdiff_pyg.datasets.files.table import check_width, listed, quoted
+from tvdiff_pyg.datasets.files.table import check_width
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed, quoted
 
 _SEPARATORS = ("\t", "::", ";", ",", "|", " ")
 _MOST_LINES_ABOVE = 50

@@ -6,9 +6,9 @@ from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
 
-from tvdiff_pyg.datasets.files.table import listed
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings.benchmarks import BENCHMARKS, DEMO
+from tvdiff_pyg.text import listed
 
 
 def find_files(paths: list[Path]) -> list[Path]:

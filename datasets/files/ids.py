@@ -9,15 +9,14 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files import limits
 from tvdiff_pyg.datasets.files.cells import Cells, Distinct
-from tvdiff_pyg.datasets.files.table import clean, quoted
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
+from tvdiff_pyg.text import clean, quoted
 
 MISSING = -1
 
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d|\d{16}\.0")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0)?")
 _FEWEST_NUMBERS = 10
 
 
@@ -82,14 +81,6 @@ class IdColumn(dict[str, int]):
                 f"joined rows. Mend it, or read quotes as text with {option('quotes', False)}."
             )
         check_whole_characters(id_, self.where)
-
-
-def other_spelling(id_: str) -> str:
-    """17850 for 17850.0, and the reverse: pandas writes a column with gaps as floats."""
-    number = _WHOLE_NUMBER.fullmatch(id_)
-    if number is None:
-        return id_
-    return number[1] if number[2] else f"{id_}.0"
 
 
 def check_whole_characters(id_: str, where: str) -> None:

@@ -5,8 +5,9 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tvdiff_pyg.datasets.files.table import Block, Table, in_blocks, quoted
+from tvdiff_pyg.datasets.files.table import Block, Table, in_blocks
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.text import quoted
 
 _INFINITIES = {"Infinity": math.inf, "-Infinity": -math.inf}
 # Numbers stay text, so that an id keeps every digit. NaN is how pandas marks a missing value.

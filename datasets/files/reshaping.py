@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tvdiff_pyg.datasets.files.columns import USER, choose, is_surely_named, label
-from tvdiff_pyg.datasets.files.table import Block, Table, quoted
+from tvdiff_pyg.datasets.files.table import Block, Table
 from tvdiff_pyg.datasets.files.values import is_missing, sign
 from tvdiff_pyg.errors import DataError
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, quoted
 
 _INDEX = "__index_level_0__"
 """Where pandas puts the unnamed index of a pivot in Parquet."""

@@ -20,11 +20,11 @@ from tvdiff_pyg.datasets.files.columns import (
     matches,
     simplified,
 )
-from tvdiff_pyg.datasets.files.table import Table, listed
+from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from tvdiff_pyg.datasets.files.opening import is_parquet, open_file, open_table
 from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.selection import key_columns
-from tvdiff_pyg.datasets.files.table import listed
 from tvdiff_pyg.datasets.files.typed import parquet_table
 from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed
 
 
 def read_files(

@@ -1,6 +1,5 @@
 """The one form that every tabular source takes: named columns of text, read in blocks."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -83,17 +82,3 @@ def cell_text(cell: object) -> str:
         digits = f"{cell:f}"
         return digits.rstrip("0").removesuffix(".") if "." in digits else digits
     return cell.decode() if isinstance(cell, bytes) else str(cell)
-
-
-def clean(text: str) -> str:
-    """An id or a title as it is kept: without surrounding spaces, and in normal form C."""
-    return unicodedata.normalize("NFC", text.strip())
-
-
-def quoted(text: str) -> str:
-    """A user's text, fit for a one-line message."""
-    return repr(text if len(text) <= 80 else text[:80] + "…")
-
-
-def listed(texts: Sequence[str], most: int = 30) -> str:
-    return ", ".join(map(quoted, texts[:most])) + (", …" if len(texts) > most else "")

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from tvdiff_pyg.datasets.files.cells import PlainForm
 from tvdiff_pyg.datasets.files.remembered import Remembered
-from tvdiff_pyg.datasets.files.table import quoted
 from tvdiff_pyg.datasets.files.values import (
     NUMBER_PARSERS,
     Floats,
@@ -23,6 +22,7 @@ from tvdiff_pyg.datasets.files.values import (
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.text import quoted
 
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _DATE_ORDERS = {

@@ -6,10 +6,10 @@ from pathlib import Path
 from tvdiff_pyg.datasets.files.columns import TITLE, TITLED_ITEM, Keys, choose
 from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import clean
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.text import clean
 
 
 def read_titles(path: Path, settings: DataSettings) -> dict[str, str]:

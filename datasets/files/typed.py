@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from tvdiff_pyg.datasets.files.cells import as_texts
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import ARROW_ROWS, BLOCK_ROWS, Block, Table, block_rows, quoted
+from tvdiff_pyg.datasets.files.table import ARROW_ROWS, BLOCK_ROWS, Block, Table, block_rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.text import quoted
 
 _NOT_FOR_PARQUET = ("sep", "header", "quotes", "escape", "skip_rows", "sheet")
 _NESTED = ("list", "array", "struct", "map")

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files.cells import Cells, Distinct, PlainForm, chosen
-from tvdiff_pyg.datasets.files.table import clean, listed, quoted
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
+from tvdiff_pyg.text import clean, listed, quoted
 
 Floats = NDArray[np.float64]
 Parser = Callable[[str], float]

@@ -11,10 +11,10 @@ from typing import Any
 
 from tvdiff_pyg.datasets.files.advice import LayoutError
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import listed, quoted
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.options import option
+from tvdiff_pyg.text import listed, quoted
 
 _SAMPLE_ROWS = 1000
 

@@ -2,7 +2,6 @@
 
 import torch
 
-from tvdiff_pyg.datasets.files.table import listed
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, top_k
 from tvdiff_pyg.serving.queries import Query, scored_blocks
@@ -11,6 +10,7 @@ from tvdiff_pyg.serving.rules import checked_length
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.similar import require_trained
 from tvdiff_pyg.serving.vocabulary import Ids
+from tvdiff_pyg.text import listed
 
 
 def best_users(run: ServedRun, items: Ids, k: int, hides_seen: bool) -> list[Recommendation]:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from tvdiff_pyg.datasets.files.table import clean, listed, quoted
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.records import warn
 from tvdiff_pyg.serving.vocabulary import Ids, as_texts
+from tvdiff_pyg.text import clean, listed, quoted
 
 _VALUES_SHOWN = 5
 

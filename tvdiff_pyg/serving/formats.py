@@ -12,10 +12,10 @@ from typing import Any, TextIO
 import duckdb
 from rich.cells import cell_len
 
-from tvdiff_pyg.datasets.files.table import in_blocks, quoted
+from tvdiff_pyg.datasets.files.table import in_blocks
 from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.records import warn
-from tvdiff_pyg.text import counted, plain
+from tvdiff_pyg.text import counted, plain, quoted
 
 Rows = Iterable[Sequence[Any]]
 

@@ -9,9 +9,9 @@ from tvdiff_pyg.datasets.files.dialect import find_header, split_lines
 from tvdiff_pyg.datasets.files.lines import Lines
 from tvdiff_pyg.datasets.files.opening import open_file, open_table
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import clean
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.text import clean
 
 
 def read_users(path: Path, known: list[str], encoding: str) -> list[str]:

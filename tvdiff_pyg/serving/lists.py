@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeGuard
 
-from tvdiff_pyg.datasets.files.table import listed
 from tvdiff_pyg.serving.pairs import Pairs, items_by_user
 from tvdiff_pyg.serving.queries import Query, scored_blocks
 from tvdiff_pyg.serving.records import Recommendation, warn
 from tvdiff_pyg.serving.rules import Ranked, Rules, rank
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Ids, as_texts, is_several
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed
 
 
 def recommendations(

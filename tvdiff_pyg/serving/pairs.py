@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tvdiff_pyg.datasets.files.columns import ITEM, USER, matches
-from tvdiff_pyg.datasets.files.table import listed
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.serving.records import warn
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Id, Ids, as_texts, is_several
+from tvdiff_pyg.text import listed
 
 Pairs = Iterable[tuple[Id, Id]] | Mapping[Any, Ids]
 """(user, item) pairs, a DataFrame of them, or each user's items."""

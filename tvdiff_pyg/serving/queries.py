@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple, get_args
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.datasets.files.table import listed
 from tvdiff_pyg.evaluation.ranking import rows_per_block
 from tvdiff_pyg.interactions import History
 from tvdiff_pyg.options import option
@@ -17,7 +16,7 @@ from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Ids, UnknownIdError
 from tvdiff_pyg.settings.base import unknown as unknown_name
 from tvdiff_pyg.sparse.blocks import spans
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed
 
 Policy = Literal["error", "skip", "popularity", "trend"]
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, SupportsIndex
 
-from tvdiff_pyg.datasets.files.table import quoted
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.errors import DataError, ServingError, SettingsError
 from tvdiff_pyg.hardware import explaining_memory_errors
@@ -19,7 +18,7 @@ from tvdiff_pyg.serving.saving import copy_run
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.settings import DataSettings, resolve_config
 from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, quoted
 
 
 class Recommender(Answering):

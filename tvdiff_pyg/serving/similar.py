@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from torch import Tensor
 
-from tvdiff_pyg.datasets.files.table import listed, quoted
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.evaluation.ranking import rows_per_block
 from tvdiff_pyg.options import option
@@ -14,7 +13,7 @@ from tvdiff_pyg.serving.rules import Ranked, Rules, rank
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import Id
 from tvdiff_pyg.sparse.blocks import spans
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, listed, quoted
 
 
 def similar_items(run: ServedRun, item: Id, rules: Rules) -> list[Neighbor]:

@@ -6,12 +6,10 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from tvdiff_pyg.datasets.files.ids import other_spelling
-from tvdiff_pyg.datasets.files.table import clean, listed, quoted
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.records import warn
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import clean, counted, listed, other_spelling, quoted
 
 Id = str | int
 Ids = Id | Iterable[Id]
