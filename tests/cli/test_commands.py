@@ -31,7 +31,7 @@ def test_a_trimmed_run_serves_as_before_and_cannot_be_reopened(cli, tmp_path):
 
     assert "Freed" in cli("trim", run.path).stderr and not run.last_file.exists()
     assert "no optimiser state" in cli("trim", run.path).stderr
-    assert "nothing was changed" in cli("resume", run.path, "--epochs", 3, ok=False).stderr
+    assert "`trim` deletes" in cli("resume", run.path, "--epochs", 3, ok=False).stderr
     assert cli("recommend", run.path, "--user", "shopper-1").stdout == lists
 
 

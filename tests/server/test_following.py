@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from tvdiff_pyg import Recommender
+from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.server.following import Follower
 from tvdiff_pyg.storage.tensors import load_tensors, save_tensors
 
@@ -58,6 +59,7 @@ def diverge(folder):
     for file in (*folder.glob("best.safetensors"), *folder.glob("refit.safetensors")):
         weights = load_tensors(file).items()
         save_tensors(file, {n: w * torch.nan if w.is_floating_point() else w for n, w in weights})
+    RunFolder(folder).finish(RunFolder(folder).result())
 
 
 @pytest.mark.parametrize(

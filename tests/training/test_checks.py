@@ -49,7 +49,9 @@ def test_a_finished_run_with_a_damaged_file_is_not_reopened(name, damage, run):
     folder = run(epochs=2, refit=True)
     damage(folder.path / f"{name}.safetensors")
     before = contents(folder)
-    with pytest.raises(RunError, match=rf"{name}\.safetensors is missing or damaged"):
+    with pytest.raises(
+        RunError, match=rf"{name}\.safetensors(, which `trim`| is missing or damaged)"
+    ):
         resume(folder.path, epochs=4)
     assert contents(folder) == before
 

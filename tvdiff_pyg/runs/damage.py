@@ -1,13 +1,22 @@
-"""Saying why a run's file cannot be read, and what to do about it."""
+"""Telling that a run's file is damaged, and saying what to do about it."""
 
 import errno
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import xxhash
+
 from tvdiff_pyg.errors import RunError
 
 REMEDY = "Restore it from a copy of the run, or train again into a new folder."
+
+
+def checksum(path: Path) -> str:
+    """XXH3 keeps up with the disk. It guards against accidents, not against forgery."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from tvdiff_pyg.errors import RunError
-from tvdiff_pyg.runs.atomic import SAFETENSORS_TEMPORARY, is_leftover
-from tvdiff_pyg.runs.damage import reading
+from tvdiff_pyg.runs.atomic import SAFETENSORS_TEMPORARY, is_leftover, replacing, write_text
+from tvdiff_pyg.runs.damage import REMEDY, checksum, reading
 from tvdiff_pyg.runs.events import PHASES, EpochFinished, Failed, Phase, Record, Result, Stopped
 from tvdiff_pyg.runs.locks import is_locked
 from tvdiff_pyg.runs.log import EventLog
@@ -52,6 +52,7 @@ class RunFolder:
         self.deploy_last_file = self.path / "deploy-last.safetensors"
         self.deploy_file = self.path / "deploy.safetensors"
         self.ranker_file = self.path / "ranker.safetensors"
+        self.index_file = self.path / "index.safetensors"
         self.lock_file = self.path / "lock"
         self.stop_file = self.path / "stop"
         self.log = EventLog(self.path / "events.jsonl")
@@ -63,6 +64,11 @@ class RunFolder:
             "refit": (self.refit_last_file, self.refit_file),
             "deploy": (self.deploy_last_file, self.deploy_file),
         }[phase]
+
+    def learnt_files(self) -> list[Path]:
+        """All that training may leave for serving to read."""
+        weights = [self.weight_files(phase)[1] for phase in PHASES]
+        return [*weights, self.ranker_file, self.index_file]
 
     def exists(self) -> bool:
         return self.manifest_file.is_file()
@@ -92,6 +98,28 @@ class RunFolder:
     def finished_result(self) -> Result:
         """The final figures of a run that is known to have finished."""
         return _read(self.result_file, Result)
+
+    def finish(self, result: Result) -> None:
+        """Record the files' checksums, and then the result, which makes the run a finished one."""
+        served = filter(Path.exists, (self.ids_file, self.pairs_file, *self.learnt_files()))
+        checksums = {file.name: checksum(file) for file in served}
+        with replacing(self.result_file) as written:
+            written.write_text(result.model_dump_json(indent=2), encoding="utf-8")
+            checksums[self.result_file.name] = checksum(written)
+            changes = {"format": FORMAT_VERSION, "checksums": checksums}
+            manifest = self.manifest().model_copy(update=changes)
+            write_text(self.manifest_file, manifest.model_dump_json(indent=2))
+
+    def verify(self, *files: Path) -> None:
+        """Refuse any of these files that is not the one with which the run finished."""
+        recorded = self.manifest().checksums
+        for file in files if recorded else ():
+            with reading(file):
+                if checksum(file) != recorded.get(file.name):
+                    raise RunError(
+                        f"{file} is damaged, or does not belong to this run: its checksum is not "
+                        f"the one in {self.manifest_file.name}. {REMEDY}"
+                    )
 
     def status(self) -> Status:
         """The run's true state, read from its lock and the end of its log."""
@@ -146,7 +174,7 @@ class RunFolder:
 
     def remove_weights(self) -> None:
         """Delete all that was learnt. The run can still be tabulated and plotted."""
-        for file in itertools.chain(*map(self.weight_files, PHASES), [self.ranker_file]):
+        for file in itertools.chain(*map(self.weight_files, PHASES), self.learnt_files()):
             file.unlink(missing_ok=True)
 
     def remove_leftovers(self) -> None:

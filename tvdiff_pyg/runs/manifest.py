@@ -8,7 +8,7 @@ from tvdiff_pyg.runs.events import Record
 from tvdiff_pyg.settings.base import DataSize
 from tvdiff_pyg.settings.config import RunConfig
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class DataSummary(Record):
@@ -56,6 +56,8 @@ class Manifest(Record):
     data: DataSummary
     versions: dict[str, str]
     parent: Parent | None = None
+    checksums: dict[str, str] = Field(default_factory=dict)
+    """Of a finished run's files, by name. Formats 1 and 2 have none."""
 
 
 class Inferred(Record):

@@ -83,11 +83,15 @@ class TrainedRun:
         phase: Phase = "refit" if result and result.refitted else "train"
         if result and result.deployed and not judged:
             phase = "deploy"
+        weights = folder.weight_files(phase)[1]
+        if result:
+            ranked = [folder.ranker_file] if result.ranked else []
+            folder.verify(folder.result_file, folder.ids_file, folder.pairs_file, weights, *ranked)
         target = resolve_device(device)
         with explaining_memory_errors(target, training=False), WHOLE.as_current():
             data = RunData.load(folder, target)
             model = build_model(config, data.rows_of(phase))
-            _load_weights(model, folder.weight_files(phase)[1])
+            _load_weights(model, weights)
         model.choose(result.chosen if result else {})
         ranker = _load_ranker(folder.ranker_file) if result and result.ranked else None
         return cls(config, data, model, ranker, phase)

@@ -94,6 +94,11 @@ def require_resumable(folder: RunFolder, config: RunConfig, data: RunData, new_c
         if new_cap:
             raise SettingsError(f"{config.title} has a closed form, so it has no epochs to add.")
         return
+    if folder.result_file.exists() and not folder.last_file.exists():
+        raise RunError(
+            f"{folder.path} has no {folder.last_file.name}, which `trim` deletes, so it cannot be "
+            f"given more epochs. It still serves. Train a new run, and give {_another_folder()}."
+        )
     require_trainable(config, data)
     trained, *later = (Checkpoints(folder, phase) for phase in PHASES)
     if any(file.exists() for file in (folder.last_file, folder.best_file, folder.result_file)):
@@ -103,6 +108,7 @@ def require_resumable(folder: RunFolder, config: RunConfig, data: RunData, new_c
             files = [file for checkpoints in (trained, *later) for file in checkpoints.files()]
             raise _refusal(folder, error, files) from None
     if new_cap:
+        folder.verify(folder.best_file)
         _require_reopenable(folder, trained, config.training.epochs)
         return
     for phase, checkpoints in zip(PHASES[1:], later, strict=True):

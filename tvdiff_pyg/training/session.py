@@ -118,7 +118,7 @@ def resume(
     with writing(folder.path), folder.locked():
         data = RunData.load(folder, resolve_device(training.device))
         require_resumable(folder, config, data, new_cap)
-        _rewind(folder, manifest.model_copy(update={"config": config}), new_cap)
+        _rewind(folder, manifest.model_copy(update={"config": config, "checksums": {}}), new_cap)
         run_logged(folder, config, partial(_train, config, data), on_event, resumed=True)
     return folder
 
@@ -149,6 +149,7 @@ def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
             folder.result_file.unlink(missing_ok=True)
             folder.users_file.unlink(missing_ok=True)
             folder.ranker_file.unlink(missing_ok=True)
+            folder.index_file.unlink(missing_ok=True)
             for later in phases[1:]:
                 later.discard()
     for checkpoints in phases:
@@ -207,7 +208,7 @@ def _save_outcome(folder: RunFolder, outcome: Outcome) -> None:
         save_tensors(folder.ranker_file, outcome.ranker.state_dict())
     if outcome.per_user:
         save_tensors(folder.users_file, {name: v.float() for name, v in outcome.per_user.items()})
-    write_text(folder.result_file, outcome.result.model_dump_json(indent=2))
+    folder.finish(outcome.result)
 
 
 def _opening_notes(plan: Plan) -> list[str]:
