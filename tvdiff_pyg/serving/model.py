@@ -1,0 +1,82 @@
+"""All that serving asks of a trained model, in NumPy."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tvdiff_pyg.ranking.histories import Histories
+from tvdiff_pyg.ranking.scores import Scoring
+from tvdiff_pyg.runs.manifest import Ids
+
+
+class Vectors(NamedTuple):
+    """The part of a model's scores that is an inner product."""
+
+    items: NDArray[np.float32]
+    encode: Callable[[Histories, NDArray[np.int64]], NDArray[np.float32]]
+    """From a block of histories, and their users' numbers, to those users' vectors."""
+    left_out: str | None
+    """What the scores have besides, in words."""
+
+
+class Log(NamedTuple):
+    """The rows that the served histories are made of."""
+
+    user: NDArray[np.integer]
+    item: NDArray[np.integer]
+    time: NDArray[np.float64] | None
+
+
+class ServedModel(Protocol):
+    """A run's model. Each property is read only by the requests that need it, and often."""
+
+    @property
+    def ids(self) -> Ids: ...
+
+    @property
+    def device(self) -> str:
+        """Where ``update`` and ``evaluate`` are to run."""
+
+    @property
+    def scoring(self) -> Scoring: ...
+
+    @property
+    def histories(self) -> Histories:
+        """A row for each user: both the model's input and the items that count as seen."""
+
+    @property
+    def unwanted(self) -> Histories | None:
+        """For each user, the items that they turned down."""
+
+    @property
+    def log(self) -> Log: ...
+
+    @property
+    def weighted(self) -> bool: ...
+
+    @property
+    def has_ranker(self) -> bool:
+        """If so, a score is the log of the item's share of the user's next items."""
+
+    @property
+    def scores_empty_history(self) -> bool: ...
+
+    @property
+    def popularity(self) -> NDArray[np.floating]:
+        """Each item's number of users."""
+
+    @property
+    def trained_users(self) -> NDArray[np.bool_]:
+        """Whether each user has a pair that the model has learnt."""
+
+    @property
+    def trained_items(self) -> NDArray[np.bool_]:
+        """Whether each item tells the model anything: by such a pair, or by its features."""
+
+    @property
+    def vectors(self) -> Vectors | None: ...
+
+    def signal_effects(self, history: Histories, item: int) -> dict[str, float]:
+        """What each signal adds to an item's score for one history. Empty for no candidate."""
