@@ -21,14 +21,14 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 from tvdiff_pyg.runs import RunFolder
 
 
 def exit_code(command: list[object], kill_after: float | None = None) -> int | None:
     def quietly() -> None:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            app(list(map(str, command)))
+            make_app()(list(map(str, command)))
 
     process = multiprocessing.get_context("fork").Process(target=quietly)
     process.start()

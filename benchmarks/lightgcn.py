@@ -18,8 +18,8 @@ from torch_geometric.nn.models import LightGCN as StockLightGCN
 
 from benchmarks.common import GOWALLA, Work, long_tailed_graph, median_seconds, parser_for
 from tvdiff_pyg.hardware import describe_device, resolve_device
+from tvdiff_pyg.models import LightGCN
 from tvdiff_pyg.models.base import adam
-from tvdiff_pyg.models.embedding import LightGCN
 from tvdiff_pyg.models.embedding.lightgcn.settings import LightGCNSettings
 from tvdiff_pyg.models.memory import free_memory
 from tvdiff_pyg.nn import DegreeNormConv, SparseMatrix

@@ -3,12 +3,11 @@
 The noise is measured from runs of one model that differ only in their seed, and then simulated:
 
     tvdiff-pyg compare lastfm --models tvdiff --seeds 5
-    python -m benchmarks.significance experiments/lastfm/tvdiff-seed* --release PATH
+    python -m benchmarks.significance experiments/lastfm/tvdiff-seed*
 """
 
 import argparse
-import runpy
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,8 +16,6 @@ import numpy as np
 from benchmarks.common import print_heading, print_row
 from tvdiff_pyg.experiments.jobs.job import load_per_user
 from tvdiff_pyg.experiments.statistics.significance import SIGNIFICANCE_LEVEL, Values, estimate
-
-Test = Callable[[Values, Values], float]
 
 
 @dataclass(frozen=True)
@@ -48,18 +45,14 @@ def measure_noise(values: Values) -> Noise:
     return Noise(values.mean(axis=0), residuals, float(np.sqrt(seed_variance)))
 
 
-def share_found(
-    tests: Sequence[Test], noise: Noise, seeds: int, trials: int, errors: float = 0
-) -> list[float]:
-    """Each test's share of findings, when two rows differ by this many standard errors."""
+def share_found(noise: Noise, seeds: int, trials: int, errors: float = 0) -> float:
+    """The share of findings, when two rows differ by this many standard errors."""
     chance, gap = np.random.default_rng(seeds), errors * np.sqrt(2 * noise.variance(seeds))
     pairs = ((noise.draw(seeds, chance) + gap, noise.draw(seeds, chance)) for _ in range(trials))
-    return _shares([[test(*pair) for test in tests] for pair in pairs])
+    return _share_found(pairs)
 
 
-def share_found_against_closed_form(
-    tests: Sequence[Test], noise: Noise, seeds: int, trials: int
-) -> list[float]:
+def share_found_against_closed_form(noise: Noise, seeds: int, trials: int) -> float:
     """The hardest case for few seeds: a rival with no seed, as good but for a few users' luck."""
     chance, users = np.random.default_rng(seeds), len(noise.users)
     luck = np.sqrt(0.1 * noise.variance(seeds) * users)
@@ -67,23 +60,16 @@ def share_found_against_closed_form(
         (noise.draw(seeds, chance), noise.users + chance.normal(0, luck, (1, users)))
         for _ in range(trials)
     )
-    return _shares([[test(*pair) for test in tests] for pair in pairs])
+    return _share_found(pairs)
 
 
-def _shares(p_values: list[list[float]]) -> list[float]:
-    return (np.array(p_values) < SIGNIFICANCE_LEVEL).mean(axis=0).tolist()
-
-
-def released_test(release: Path) -> Test:
-    file = release / "tvdiff_pyg" / "experiments" / "statistics.py"
-    paired = runpy.run_path(str(file))["paired_p"]
-    return lambda first, second: paired(first.mean(axis=0), second.mean(axis=0))
+def _share_found(pairs: Iterable[tuple[Values, Values]]) -> float:
+    return float(np.mean([estimate(*pair).p_value() < SIGNIFICANCE_LEVEL for pair in pairs]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("runs", nargs="+", type=Path, help="at least two seeds of one model")
-    parser.add_argument("--release", type=Path, help="where release 0.1.0 is installed or unpacked")
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--seed-deviation", type=float, help="instead of the measured one")
     arguments = parser.parse_args()
@@ -99,19 +85,15 @@ def main() -> None:
     )
     if arguments.seed_deviation is not None:
         noise = replace(noise, seed_deviation=arguments.seed_deviation)
-    tests: list[Test] = [lambda first, second: estimate(first, second).p_value()]
-    tests += [released_test(arguments.release)] if arguments.release else []
 
     print_heading("Seeds", "A against A", "Against an equal closed form", "Four errors apart")
     for seeds in (2, 3, 5):
         cases = (
-            share_found(tests, noise, seeds, trials),
-            share_found_against_closed_form(tests, noise, seeds, trials),
-            share_found(tests, noise, seeds, trials, errors=4),
+            share_found(noise, seeds, trials),
+            share_found_against_closed_form(noise, seeds, trials),
+            share_found(noise, seeds, trials, errors=4),
         )
-        print_row(str(seeds), *(" / ".join(f"{share:.1%}" for share in case) for case in cases))
-    if arguments.release:
-        print("\nEach cell has this test's share of findings, and then the release's.")
+        print_row(str(seeds), *(f"{share:.1%}" for share in cases))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 
 # One thread each keeps parallel workers, and the processes they start, out of each other's way.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -43,9 +43,12 @@ def random_rows():
 @pytest.fixture(scope="session")
 def cli():
     """Runs a command in this process. It must succeed, unless `ok=False` says that it must fail."""
+    app = make_app()
 
     def run(*arguments, ok=True):
-        result = CliRunner().invoke(app, [str(part) for part in arguments], catch_exceptions=False)
+        result = CliRunner().invoke(
+            make_app(), [str(part) for part in arguments], catch_exceptions=False
+        )
         assert (result.exit_code == 0) == ok, result.output
         return result
 

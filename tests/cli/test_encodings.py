@@ -5,11 +5,11 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 
 
 def printed(encoding, *arguments):
-    result = CliRunner(charset=encoding).invoke(app, arguments, catch_exceptions=False)
+    result = CliRunner(charset=encoding).invoke(make_app(), arguments, catch_exceptions=False)
     assert result.exit_code == 0
     return result.stdout_bytes.decode(encoding)
 

@@ -9,10 +9,10 @@ RUN = Path(__file__).parents[1] / "fixtures" / "format-1" / "paper"
 PROGRAM = """
 import sys
 from typer.testing import CliRunner
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 
 for line in sys.argv[1:]:
-    result = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+    result = CliRunner().invoke(make_app(), line.split(), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     assert "torch" not in sys.modules, line
 """

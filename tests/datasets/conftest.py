@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 from tvdiff_pyg.datasets import RATES, load_data
 from tvdiff_pyg.settings import DataSettings
 
@@ -42,7 +42,7 @@ def load():
 @pytest.fixture(scope="session")
 def command():
     """Run the CLI in this process."""
-    return lambda *arguments: CliRunner().invoke(app, list(map(str, arguments)))
+    return lambda *arguments: CliRunner().invoke(make_app(), list(map(str, arguments)))
 
 
 @pytest.fixture(scope="session")

@@ -5,11 +5,11 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 
 
 def inspect(*arguments):
-    return CliRunner().invoke(app, ["inspect", *map(str, arguments)])
+    return CliRunner().invoke(make_app(), ["inspect", *map(str, arguments)])
 
 
 def test_ids_that_are_equal_as_numbers_stay_apart(write):

@@ -17,7 +17,7 @@ def own_models(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(plugins, "_plugin_of", {})
     monkeypatch.delenv("TVDIFF_PLUGINS", raising=False)
-    built_in = set(models.MODELS)
+    built_in = set(settings.MODELS)
     yield
     for table in (settings.MODELS, models.MODELS, plugins.OUTSIDE_MODELS):
         for name in table.keys() - built_in:

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from tvdiff_pyg import models
-from tvdiff_pyg.models import Model, embedding, register_model
+from tvdiff_pyg.models import Model, register_model
 from tvdiff_pyg.settings import MODELS
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.testing import check_model
@@ -17,12 +17,12 @@ CASES = {name: (name, {}) for name, info in MODELS.items() if not info.needs}
 CASES |= {f"lightgcn-{kind}": ("lightgcn", {"sampler": kind}) for kind in ("sl", "ar")}
 CASES["cdae"] = ("cdae", {"learning_rate": 0.1})  # AdaGrad needs longer steps than Adam.
 CASES["tvdiff-paper"] = ("tvdiff", {"preset": "paper"})
-LOGITS = {"cdae", "multivae", *embedding.MODELS}
+LOGITS = {"cdae", "multivae", *(name for name, info in MODELS.items() if not info.serves_baskets)}
 
 
 def test_the_two_tables_agree():
-    assert list(models.MODELS) == list(MODELS)
-    for name, model in models.MODELS.items():
+    for name in MODELS:
+        model = models.MODELS[name]
         assert model.settings_class is MODELS[name].settings
         assert model.serves_baskets == MODELS[name].serves_baskets
         assert (model.stages is Model.stages) == MODELS[name].closed_form

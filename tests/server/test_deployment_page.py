@@ -20,7 +20,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
@@ -95,5 +95,5 @@ def test_the_image_has_the_sources_and_a_command_that_parses():
     assert all((ROOT / name).exists() for name in kept) and {*linked} <= {*kept}
 
     name, *arguments = json.loads(re.search(r"(?m)^CMD (.*)", (ROOT / "Dockerfile").read_text())[1])
-    options = get_command(app).commands[name].make_context(name, arguments).params
+    options = get_command(make_app()).commands[name].make_context(name, arguments).params
     assert (name, options["port"]) == ("serve", 8000)

@@ -118,12 +118,12 @@ def test_serving_never_imports_the_trainer(run, tmp_path):
     program = """
 import sys
 from tvdiff_pyg import Recommender
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 
 model = Recommender.load(sys.argv[1])
 model.recommend("u1"), model.similar("a1"), model.explain("u1"), model.evaluate()
 model.export(sys.argv[2] + "/vectors"), model.save(sys.argv[2] + "/copy")
-app(["recommend", sys.argv[1], "--all"], standalone_mode=False)
+make_app()(["recommend", sys.argv[1], "--all"], standalone_mode=False)
 sys.exit("tvdiff_pyg.training" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", program, run, tmp_path], capture_output=True)

@@ -1,8 +1,9 @@
 """Recommenders, as plain torch modules."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from tvdiff_pyg.models.lazy import lazy_exports
+from tvdiff_pyg.settings.models import built_in_modules
 
 if TYPE_CHECKING:
     from tvdiff_pyg.models.base import BlendedScorer as BlendedScorer
@@ -11,22 +12,23 @@ if TYPE_CHECKING:
     from tvdiff_pyg.models.base import Scorer as Scorer
     from tvdiff_pyg.models.base import copy_weights as copy_weights
     from tvdiff_pyg.models.builtin import *  # noqa: F403
+    from tvdiff_pyg.models.registry import MODELS as MODELS
     from tvdiff_pyg.models.registry import register_model as register_model
     from tvdiff_pyg.models.stage import Stage as Stage
     from tvdiff_pyg.models.stage import StaticLoss as StaticLoss
-    from tvdiff_pyg.models.table import MODELS as MODELS
 else:
-    __all__, __getattr__ = lazy_exports(
-        __name__,
-        {
-            "BlendedScorer": "tvdiff_pyg.models.base",
-            "InnerProductScorer": "tvdiff_pyg.models.base",
-            "MODELS": "tvdiff_pyg.models.table",
-            "Model": "tvdiff_pyg.models.base",
-            "Scorer": "tvdiff_pyg.models.base",
-            "Stage": "tvdiff_pyg.models.stage",
-            "StaticLoss": "tvdiff_pyg.models.stage",
-            "copy_weights": "tvdiff_pyg.models.base",
-            "register_model": "tvdiff_pyg.models.registry",
-        },
-    )
+    # A name is imported on first use, so that a model's settings load without torch.
+    _INTERFACE = {
+        "base": ("BlendedScorer", "InnerProductScorer", "Model", "Scorer", "copy_weights"),
+        "registry": ("MODELS", "register_model"),
+        "stage": ("Stage", "StaticLoss"),
+    }
+    _MODULES = built_in_modules() | {
+        name: f"{__name__}.{module}" for module, names in _INTERFACE.items() for name in names
+    }
+    __all__ = sorted(_MODULES.keys() - {"BlendedScorer", "MODELS"})
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name]), name)

@@ -1,13 +1,14 @@
 """Giving a model the name by which every command finds it."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, TypeVar
 
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.models.base import Model
 from tvdiff_pyg.settings import ModelInfo, ModelSettings, model_info
 from tvdiff_pyg.settings.checks import check_info
-from tvdiff_pyg.settings.models import built_in_models, model_table
+from tvdiff_pyg.settings.models import built_in_models, built_in_modules, model_table
 from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS, file_of
 
 ModelClassT = TypeVar("ModelClassT", bound=type[Model[Any]])
@@ -17,11 +18,14 @@ class _Classes(dict[str, type[Model[Any]]]):
     def __missing__(self, name: str) -> type[Model[Any]]:
         model_info(name)  # It loads the plugins, or says why the name is unknown.
         if name not in self:
-            raise KeyError(name)
+            import_module(
+                dict(zip(built_in_models(), built_in_modules().values(), strict=True))[name]
+            )
         return self[name]
 
 
 MODELS: dict[str, type[Model[Any]]] = _Classes()
+"""Each model's class, by its name. A built-in model is imported when it is first asked for."""
 
 
 def register_model(name: str | ModelInfo) -> Callable[[ModelClassT], ModelClassT]:
@@ -52,9 +56,6 @@ def register_model(name: str | ModelInfo) -> Callable[[ModelClassT], ModelClassT
             _require_free(info.name, model)
             OUTSIDE_MODELS[info.name] = model
         model_table()[info.name], MODELS[info.name] = info, model
-        for known in model_table():  # Both tables keep one order, whatever was imported first.
-            if known in MODELS:
-                MODELS[known] = MODELS.pop(known)
         return model
 
     return register

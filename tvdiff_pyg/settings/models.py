@@ -33,12 +33,6 @@ def model_table() -> dict[str, ModelInfo]:
     return dict(built_in_models())
 
 
-class _UnknownModelError(SettingsError, KeyError):
-    """Also a KeyError, because the table of classes raises it."""
-
-    __str__ = SettingsError.__str__
-
-
 def model_info(name: str) -> ModelInfo:
     """Look a model up by its command-line name.
 
@@ -53,5 +47,5 @@ def model_info(name: str) -> ModelInfo:
             else "first import the module that registers it"
         )
         sentences = (unknown("model", name, table), f"For an outside model, {advice}.", *failures)
-        raise _UnknownModelError(" ".join(map(str, sentences)))
+        raise SettingsError(" ".join(map(str, sentences)))
     return table[name]

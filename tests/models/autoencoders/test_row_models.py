@@ -8,8 +8,7 @@ from torch.nn import functional
 from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.models import memory
-from tvdiff_pyg.models.autoencoders import CDAE, CODIGEM, DiffRec, GiffCF, MultiVAE
+from tvdiff_pyg.models import CDAE, CODIGEM, DiffRec, GiffCF, MultiVAE, memory
 from tvdiff_pyg.nn import SparseMatrix
 from tvdiff_pyg.settings import DataSize, resolve_config
 

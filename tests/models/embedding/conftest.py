@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tvdiff_pyg.models.embedding import MODELS
+from tvdiff_pyg.models import MODELS
 from tvdiff_pyg.nn import SparseMatrix
 
 

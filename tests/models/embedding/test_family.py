@@ -5,11 +5,11 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.errors import SettingsError, TrainingError
-from tvdiff_pyg.models import memory
-from tvdiff_pyg.models.embedding import MODELS
+from tvdiff_pyg.models import MODELS, memory
 from tvdiff_pyg.settings import PRESETS, DataSize, model_info, resolve_config
 
-VARIANTS = [(name, {}) for name in MODELS] + [("lightgcn", {"sampler": s}) for s in ("sl", "ar")]
+FAMILY = ("bpr-mf", "neumf", "lightgcn", "sgcl", "mixgcf", "ahns", "ddrm", "hdrm")
+VARIANTS = [(name, {}) for name in FAMILY] + [("lightgcn", {"sampler": s}) for s in ("sl", "ar")]
 
 
 def train_an_epoch(model, around_step):
@@ -44,7 +44,7 @@ def test_a_step_never_waits_for_the_gpu(build, name, values):
     train_an_epoch(build(name, batch_size=4, **values).cuda(), without_waiting)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", FAMILY)
 def test_a_basket_is_refused(build, name):
     model = build(name)
     assert not model_info(name).serves_baskets
@@ -52,7 +52,7 @@ def test_a_basket_is_refused(build, name):
         model.scorer()(model.graph, None)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", FAMILY)
 def test_training_that_would_not_fit_is_refused(build, monkeypatch, name):
     model = build(name)
     monkeypatch.setattr(memory, "free_memory", lambda device: 1000)
@@ -61,7 +61,7 @@ def test_training_that_would_not_fit_is_refused(build, monkeypatch, name):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", FAMILY)
 def test_presets_resolve_at_any_size(name, preset):
     for size in (DataSize(5, 7, 13), DataSize(30_000, 40_000, 800_000)):
         config = resolve_config("file.csv", {"model": name, "preset": preset}, size)

@@ -6,8 +6,7 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.models import memory
-from tvdiff_pyg.models.filters import BSPM, EASE, GFCF, ChebyCF, ItemKNN, LinkProp
+from tvdiff_pyg.models import BSPM, EASE, GFCF, ChebyCF, ItemKNN, LinkProp, memory
 from tvdiff_pyg.sparse import SparseMatrix, blocks
 from tvdiff_pyg.sparse.filters import plateau_coefficients
 

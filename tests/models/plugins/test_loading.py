@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from tvdiff_pyg import Recommender, models
-from tvdiff_pyg.cli.app import app
+from tvdiff_pyg.cli.commands import make_app
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.models import Model, Popularity, register_model
 from tvdiff_pyg.settings import MODELS, ModelSettings, model_info, resolve_config
@@ -56,7 +56,7 @@ def test_a_model_with_only_a_scorer_trains_with_the_flag_anywhere(arguments, cli
 
 
 def test_every_command_takes_the_flag():
-    for command in get_command(app).commands.values():
+    for command in get_command(make_app()).commands.values():
         assert command.hidden or any("--plugin" in flag.opts for flag in command.params)
 
 
@@ -140,11 +140,6 @@ def test_a_run_folder_causes_no_import(cli):
         Recommender.load("run")
     assert "lure" not in sys.modules and "lure" not in MODELS
     assert cli("evaluate", "run", "--plugin", "lure.py").exit_code == 0
-
-
-def test_the_table_of_classes_raises_a_key_error():
-    with pytest.raises(KeyError):
-        models.MODELS["absent"]
 
 
 class Sized(ModelSettings):

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from tvdiff_pyg.interactions import Interactions, ItemFeatures
 from tvdiff_pyg.models import TVDiff
 from tvdiff_pyg.models.tvdiff.static.batch_shape import NO_EXAMPLE, BatchShape
-from tvdiff_pyg.models.tvdiff.static.model import StaticTVDiff
+from tvdiff_pyg.models.tvdiff.static.model import PaddedLoss
 from tvdiff_pyg.models.tvdiff.static.sampler import StaticSampler, Tier
 from tvdiff_pyg.models.tvdiff.static.slots import SPARE_ROWS, Slots
 from tvdiff_pyg.nn import ARGumbelSampler, SparseMatrix
@@ -60,11 +60,11 @@ def assert_same(ours, expected):
 def test_padding_changes_neither_the_terms_nor_the_gradients(variant, length, random_rows, device):
     model = build(random_rows, device, **NO_DRAWS | VARIANTS[variant])
     model.schedule.sample_steps = lambda rows: torch.arange(rows, device=device) % 40 + 1
-    view, drawn = StaticTVDiff(model), []
+    view, drawn = PaddedLoss(model, model.order is not None), []
     padded = view.shape.pad(model.batches()[0][:length])
     view.sampler.register_forward_hook(lambda _, __, negatives: drawn.append(negatives.to_dense()))
     model.sampler.register_forward_hook(lambda *_: SparseMatrix.from_dense(drawn[0][:length]))
-    ours = terms_and_gradients(view.loss, padded.to(device), model)
+    ours = terms_and_gradients(view, padded.to(device), model)
     assert_same(ours, terms_and_gradients(model.loss, padded[:length], model))
 
 

@@ -49,7 +49,7 @@ class Launch:
 @pytest.fixture
 def launch(tmp_path):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["tvdiff_pyg.training", "tvdiff_pyg.cli.app", "torch._dynamo"])
+    context.set_forkserver_preload(["tvdiff_pyg.training", "tvdiff_pyg.cli.train", "torch._dynamo"])
     started = []
 
     def start(*arguments, world_size=2, target=None):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -31,6 +31,16 @@ from tvdiff_pyg.nn.energy import WeightedItems
 from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=PaperSettings)
+
+
+class Prediction(NamedTuple):
+    """h and H, what h Hᵀ should be, each row's step and, for a batch of pairs, its item."""
+
+    users: Tensor
+    items: Tensor
+    target: SparseMatrix
+    t: Tensor
+    positives: Tensor | None
 
 
 class PaperTVDiff(Model[SettingsT]):
@@ -97,27 +107,22 @@ class PaperTVDiff(Model[SettingsT]):
 
     def loss(self, batch: Tensor) -> dict[str, Tensor]:
         """The ``loss`` of one of :meth:`batches`, and its ``energy`` and ``entropy`` terms."""
-        history, positives = self._rows(batch)
-        t = self.schedule.sample_steps(len(batch))
-        users = self.user_vectors(self.noised(history, t), self.denoiser.time_branch(t))
-        return self.free_energy(users, self.item_vectors(), history, t, positives)
+        return self.free_energy(self.predict(*self._rows(batch)), self.sampler)
 
-    def free_energy(
-        self,
-        users: Tensor,
-        items: Tensor,
-        history: SparseMatrix,
-        t: Tensor,
-        positives: Tensor | None,
-    ) -> dict[str, Tensor]:
-        """How far h Hᵀ is from ``history``, against negatives that suit each row's step."""
+    def predict(self, history: SparseMatrix, positives: Tensor | None) -> Prediction:
+        """Noise each row to a random step, and denoise it."""
+        t = self.schedule.sample_steps(history.shape[0])
+        users = self.user_vectors(self.noised(history, t), self.denoiser.time_branch(t))
+        return Prediction(users, self.item_vectors(), history, t, positives)
+
+    def free_energy(self, prediction: Prediction, sampler: ARGumbelSampler) -> dict[str, Tensor]:
+        """How far h Hᵀ is from its target, against negatives that suit each row's step."""
+        users, items, target, t, positives = prediction
         negatives = None
         if self.criterion.needs_negatives:
             per_row = None if positives is None else 1
-            negatives = self.sampler(users, items, history, (t - 1) / self.settings.steps, per_row)
-        # A replaced criterion need not know the keyword.
-        merged = {"distinct_items": self._distinct_items} if self._distinct_items else {}
-        terms = self.criterion(users, items, history, negatives, positives, **merged)
+            negatives = sampler(users, items, target, (t - 1) / self.settings.steps, per_row)
+        terms = self.criterion(users, items, target, negatives, positives, self._distinct_items)
         return dict(terms._asdict())
 
     def noised(self, history: SparseMatrix, t: Tensor) -> Tensor:

@@ -15,10 +15,11 @@ from tvdiff_pyg.models.stage import StaticLoss
 from tvdiff_pyg.models.tvdiff.blend import Branch, blended, filter_scores
 from tvdiff_pyg.models.tvdiff.content import WithFeatures
 from tvdiff_pyg.models.tvdiff.memory import require_room_for_weights, require_room_to_train
-from tvdiff_pyg.models.tvdiff.paper import PaperTVDiff
+from tvdiff_pyg.models.tvdiff.paper import PaperTVDiff, Prediction
 from tvdiff_pyg.models.tvdiff.prefixes import Prefixes
 from tvdiff_pyg.models.tvdiff.settings import INFO, TVDiffSettings
 from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
+from tvdiff_pyg.models.tvdiff.static.model import PaddedLoss
 from tvdiff_pyg.nn import HelmholtzLoss, PositionalSum
 from tvdiff_pyg.nn.energy import WeightedItems
 from tvdiff_pyg.sparse import SparseMatrix
@@ -125,40 +126,25 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             return super().batches()
         return self._prefixes.batches(self.settings.batch_size)
 
-    def loss(self, batch: Tensor) -> dict[str, Tensor]:
-        """On ordered data the denoiser predicts what follows a prefix, not the prefix itself."""
-        if self.order is None:
-            return super().loss(batch)
-        prefix, following = self._prefixes[batch]
-        t, items = self.schedule.sample_steps(len(batch)), self.item_vectors()
-        projected = self.noised(prefix, t) + self._read_in_order(prefix, items)
-        users = self.user_vectors(projected, self.denoiser.time_branch(t))
-        rows = torch.arange(len(batch), device=self.device)
-        wanted = SparseMatrix.from_entries(rows, following, prefix.shape)
-        return self.free_energy(users, items, wanted, t, following)
+    def predict(self, history: SparseMatrix, positives: Tensor | None) -> Prediction:
+        if self.order is None or positives is None:
+            found = super().predict(history, positives)
+        else:
+            found = self._predict_following(History.of(history), positives)
+        if self.features is None:
+            return found
+        # An item with no pair could only ever be a negative, which would count against it.
+        (paired, number), target = self._paired_items, found.target
+        layout = Layout(target.layout.rowptr, number[target.col], len(paired))
+        return found._replace(
+            items=found.items.index_select(0, paired),
+            target=SparseMatrix(layout, target.value),
+            positives=None if positives is None else number[positives],
+        )
 
     def static_loss(self) -> StaticLoss:
-        from tvdiff_pyg.models.tvdiff.static.model import StaticTVDiff  # It is a subclass.
-
-        view = StaticTVDiff(self)
-        return StaticLoss(view.shape.rows, view.shape.pad, view.loss)
-
-    def free_energy(
-        self,
-        users: Tensor,
-        items: Tensor,
-        history: SparseMatrix,
-        t: Tensor,
-        positives: Tensor | None,
-    ) -> dict[str, Tensor]:
-        if self.features is not None:
-            # An item with no pair could only ever be a negative, which would count against it.
-            paired, number = self._paired_items
-            items = items.index_select(0, paired)
-            layout = Layout(history.layout.rowptr, number[history.col], len(items))
-            history = SparseMatrix(layout, history.value)
-            positives = None if positives is None else number[positives]
-        return super().free_energy(users, items, history, t, positives)
+        padded = PaddedLoss(self, ordered=self.order is not None)
+        return StaticLoss(padded.shape.rows, padded.shape.pad, padded)
 
     def noised(self, history: SparseMatrix, t: Tensor) -> Tensor:
         return super().noised(self._length_normalized(history), t)
@@ -201,6 +187,18 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
     @cached_property
     def _distinct_items(self) -> WeightedItems | None:
         return super()._distinct_items if self.features is None else None
+
+    def _rows(self, batch: Tensor) -> tuple[SparseMatrix, Tensor | None]:
+        return super()._rows(batch) if self.order is None else self._prefixes[batch]
+
+    def _predict_following(self, prefix: History, following: Tensor) -> Prediction:
+        """On ordered data the denoiser predicts what follows a prefix, not the prefix itself."""
+        t, items = self.schedule.sample_steps(len(following)), self.item_vectors()
+        projected = self.noised(prefix, t) + self._read_in_order(prefix, items)
+        users = self.user_vectors(projected, self.denoiser.time_branch(t))
+        rows = torch.arange(len(following), device=self.device)
+        wanted = SparseMatrix.from_entries(rows, following, prefix.shape)
+        return Prediction(users, items, wanted, t, following)
 
     def _unit_rows(self, users: Tensor) -> Tensor:
         return functional.normalize(users, dim=1)

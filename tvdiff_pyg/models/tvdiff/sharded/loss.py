@@ -16,7 +16,15 @@ class ShardedLoss(HelmholtzLoss):
     """The loss that ``whole`` gives, from one shard's columns of the users and the items."""
 
     def __init__(self, whole: HelmholtzLoss, columns: Columns) -> None:
-        vars(self).update(vars(whole))
+        super().__init__(
+            whole.entropy,
+            whole.temperature,
+            whole.energy_items,
+            whole.normalize,
+            whole.energy_weight,
+            whole.softmax_items,
+            whole.contrastive,
+        )
         self.columns = columns
 
     def _scores(self, users: Tensor, items: Tensor, entries: SparseMatrix) -> Tensor:

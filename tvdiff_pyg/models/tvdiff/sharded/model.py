@@ -7,7 +7,7 @@ from copy import copy
 from torch import Tensor, nn
 
 from tvdiff_pyg.interactions import History, Interactions
-from tvdiff_pyg.models.base import InnerProductScorer, ModelData
+from tvdiff_pyg.models.base import InnerProductScorer, Model, ModelData
 from tvdiff_pyg.models.tvdiff.memory import require_room_to_train
 from tvdiff_pyg.models.tvdiff.plus import TVDiff
 from tvdiff_pyg.models.tvdiff.settings import TVDiffSettings
@@ -78,14 +78,13 @@ class _Gathered(TVDiff):
     """What scoring reads of a sharded model, at its full width: W_I and H, but never W_U."""
 
     def __init__(self, sharded: ShardedTVDiff) -> None:
-        vars(self).update(vars(sharded))
+        Model.__init__(self, sharded.interactions, sharded.settings)  # It makes no weights.
+        self.graph, self.schedule, self.features = sharded.graph, sharded.schedule, sharded.features
         self._columns, self._own_inputs = sharded.columns, sharded.denoiser.input_weight.detach()
         self._items = self._gather(sharded.item_vectors())
-        self._modules = dict(sharded._modules)
-        self.denoiser = copy(sharded.denoiser)
+        self.denoiser, self.order = copy(sharded.denoiser), copy(sharded.order)
         self._gather_weights(self.denoiser, "input_weight", "time_weight")
-        if sharded.order is not None:
-            self.order = copy(sharded.order)
+        if self.order is not None:
             self._gather_weights(self.order, "weight")
 
     def item_vectors(self) -> Tensor:

@@ -15,7 +15,7 @@ class ShardedSampler(ARGumbelSampler):
     """Draws by the law of ``whole``. Each shard draws for its own rows, and all get every row."""
 
     def __init__(self, whole: ARGumbelSampler, columns: Columns) -> None:
-        vars(self).update(vars(whole))
+        super().__init__(whole.gamma, whole.epsilon, whole.decay, whole.pool)
         self.columns = columns
 
     def forward(self, *arguments: Any, **keywords: Any) -> SparseMatrix:
