@@ -95,6 +95,11 @@ def drop_unusable(rows: Rows, known_time: float = np.inf) -> None:
             )
 
 
+def keeps_every_row(rows: Rows, settings: DataSettings) -> bool:
+    """Whether a pair's later rows tell a model anything."""
+    return settings.is_ordered or settings.repeats or rows.weights is not None
+
+
 def _parts(train: Rows, test: Rows, has_clock: bool) -> Parts:
     if not has_clock:
         train.times = test.times = None
@@ -108,7 +113,7 @@ def _filter(name: str, rows: Rows, settings: DataSettings) -> Rows:
         _order_by_line(rows, settings)
     if not rows.numbered:
         rows.renumber()
-    every_row = rows.in_order() if settings.keeps_every_row else rows
+    every_row = rows.in_order() if keeps_every_row(rows, settings) else rows
     rows.merge_repeats()
     if _has_minimums(settings):
         rows.keep_core(settings.min_user_items, settings.min_item_users)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.catalogue.features import ItemArrays, item_arrays
-from tvdiff_pyg.datasets.cutting import Parts, split_rows, with_given_test
+from tvdiff_pyg.datasets.cutting import Parts, keeps_every_row, split_rows, with_given_test
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.datasets.rows import Mask, Rows
 from tvdiff_pyg.errors import DataError
@@ -78,7 +78,7 @@ def prepare(
     if reuses_pairs:
         pairs = _by_earliest_time(rows, parts)
     else:
-        pairs = _distinct(parts, settings.repeats) if settings.keeps_every_row else parts
+        pairs = _distinct(parts, settings.repeats) if keeps_every_row(rows, settings) else parts
     item_ids = parts.train.item_ids
     if catalogue:
         rows.titles = rows.titles or catalogue.titles
@@ -100,7 +100,7 @@ def prepare(
         dropped=dict(+rows.dropped),
         notes=rows.notes,
         test_is_history=test is None,
-        rows=parts if settings.keeps_every_row else None,
+        rows=parts if keeps_every_row(rows, settings) else None,
         titles=titles,
         features=features,
         inferred=inferred,

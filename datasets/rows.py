@@ -43,6 +43,12 @@ class Rows:
     notes: list[str] = field(default_factory=list)
     times: NDArray[np.float64] | None = None
     weights: NDArray[np.float32] | None = None
+    quantities: NDArray[np.float32] | None = None
+    """Below 0 for a return, and 0 for a row that says that the user does not want the item."""
+    orders: Integers | None = None
+    """Each row's place in ``order_ids``, or -1. A row with an order may have -1 as its user."""
+    order_ids: list[str] = field(default_factory=list)
+    order_column: str | None = None
     titles: dict[str, str] | None = None
     numbered: bool = False
     """Whether the source numbers its own users and items, so that their order is to be kept."""
@@ -194,3 +200,7 @@ class Rows:
             self.times = self.times[rows]
         if self.weights is not None:
             self.weights = self.weights[rows]
+        if self.quantities is not None:
+            self.quantities = self.quantities[rows]
+        if self.orders is not None:
+            self.orders = self.orders[rows]

@@ -99,9 +99,32 @@ TITLE = Role(
 TITLED_ITEM = Role("item ids", "titles_id_col", (*ITEM.names[:2], "id", ITEM.names[2]), position=0)
 CATALOGUE_ITEM = replace(TITLED_ITEM, setting="items_id_col")
 LABEL = Role("labels", "rating_col", ("label",), position=2)
+CLICK = Role(
+    "clicks",
+    "rating_col",
+    ("(is)?(click(ed|s)?|liked?|purchased|bought|watched)|count|plays|playcount|views",),
+    position=2,
+)
+QUANTITY = Role(
+    "quantities",
+    "rating_col",
+    ("quantity|qty|units", f"({_ITEMS}|order|line)(quantity|qty)|(quantity|qty)(ordered|sold)"),
+    position=2,
+)
+ORDER = Role(
+    "orders",
+    "order_col",
+    (
+        "(order|invoice|basket|receipt)id",
+        f"(invoice|basket|receipt){_ID}?|transaction{_ID}",
+        f"order{_ID}",
+        f"session{_ID}|usersession",
+    ),
+    position=0,
+)
 
 WIDEST_WITHOUT_HEADER = 4
-_MAY_SHARE = ({RATING, WEIGHT}, {RATING, EVENT})
+_MAY_SHARE = ({RATING, WEIGHT}, {RATING, EVENT}, {ORDER, USER}, {ORDER, ITEM})
 
 
 def matches(names: Sequence[str], role: Role, given: str | None = None) -> list[int]:

@@ -11,12 +11,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files import limits
-from tvdiff_pyg.datasets.files.advice import options
 from tvdiff_pyg.datasets.files.cells import Distinct, as_texts, chosen
 from tvdiff_pyg.datasets.files.columns import (
+    CLICK,
     EVENT,
     ITEM,
     LABEL,
+    ORDER,
+    QUANTITY,
     RATING,
     TIME,
     TITLE,
@@ -36,15 +38,15 @@ from tvdiff_pyg.datasets.files.values import (
     EventColumn,
     LabelColumn,
     ParsedColumn,
+    count_column,
     rating_column,
     sign,
-    single_precision,
     weight_column,
 )
+from tvdiff_pyg.datasets.meaning import apply_values
 from tvdiff_pyg.datasets.rows import Mask, Rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import counted
 
 
 class InteractionReader:
@@ -74,6 +76,8 @@ class InteractionReader:
         selection = select_columns(table, settings)
         if self._first is None:
             self._first, self._values = selection, self._value_columns(selection)
+            if ORDER in selection.used:
+                self._ids[ORDER] = IdColumn()
         self._first.check_alike(selection)
         columns: dict[Role, IdColumn | ParsedColumn] = {**self._ids, **self._values}
         for role, column in columns.items():
@@ -94,8 +98,12 @@ class InteractionReader:
     def finish(self) -> Rows:
         if self._first is None or not self._pairs:
             raise DataError(f"{self._name} has no rows of data.")
-        users, items = self._ids.values()
-        rows = Rows(users.ids, items.ids, np.concatenate(self._pairs, axis=1))
+        users, items, codes = self._ids[USER], self._ids[ITEM], np.concatenate(self._pairs, axis=1)
+        rows = Rows(users.ids, items.ids, codes[:2])
+        if ORDER in self._ids:
+            rows.orders, rows.order_ids = codes[2], self._ids[ORDER].ids
+            rows.order_column = self._first.table.columns[self._first.used[ORDER]]
+        del codes
         self._pairs.clear()
         pa.default_memory_pool().release_unused()
         rows.is_adjacency = self.layout == "adjacency"
@@ -107,15 +115,7 @@ class InteractionReader:
             rows.titles = commonest_titles(self._titles)
         if isinstance(times := self._values.get(TIME), TimeColumn):
             rows.times, rows.date_order = times.seconds(), times.date_order
-        factors = [self._values[role] for role in (WEIGHT, EVENT) if role in self._values]
-        if factors:
-            weights = np.prod([column.finish(np.nan_to_num) for column in factors], axis=0)
-            rows.weights = single_precision(weights, factors[0].where)
-
-        is_negative = self._drop_negative_examples(rows, self._first)
-        if (least := self._settings.min_rating) is not None:
-            ratings = self._values[RATING].finish(lambda ratings: ratings >= least)
-            rows.keep_rated(ratings[~is_negative], least)
+        apply_values(rows, self._values, self._first)
         return rows
 
     def _value_columns(self, selection: Selection) -> dict[Role, ParsedColumn]:
@@ -123,7 +123,9 @@ class InteractionReader:
         columns = {
             RATING: rating_column(settings.decimal, selection.table.sep),
             WEIGHT: weight_column(settings.decimal, selection.table.sep),
-            EVENT: EventColumn(settings.weight_by_event),
+            EVENT: EventColumn(),
+            QUANTITY: count_column(settings.decimal, selection.table.sep),
+            CLICK: count_column(settings.decimal, selection.table.sep),
             TIME: TimeColumn(settings),
             LABEL: LabelColumn(),
         }
@@ -138,7 +140,8 @@ class InteractionReader:
         if not block.row_numbers:
             return
         pairs = np.stack([column.encode(cells[role]) for role, column in self._ids.items()])
-        no_user, no_item = pairs == MISSING
+        # A row with an order and no user is a guest's.
+        no_user, no_item = (pairs[::2] == MISSING).all(0), pairs[1] == MISSING
         is_complete = ~(no_user | no_item)
         if not is_complete.all():
             self._dropped["no user"] += int((no_user & ~no_item).sum())
@@ -174,19 +177,6 @@ class InteractionReader:
         for start in range(0, len(is_complete), BLOCK_ROWS):
             part = slice(start, start + BLOCK_ROWS)
             _add_complete_rows(self._values.values(), block.part(part), is_complete[part])
-
-    def _drop_negative_examples(self, rows: Rows, first: Selection) -> Mask:
-        column = self._values.get(LABEL)
-        labels = column.labels() if isinstance(column, LabelColumn) else None
-        is_negative = np.zeros(len(rows), dtype=bool) if labels is None else labels <= 0
-        if labels is not None and is_negative.any():
-            name, least = first.table.columns[first.used[LABEL]], int(np.nanmin(labels))
-            rows.notes.append(
-                f"Dropped {counted(int(is_negative.sum()), 'row')} whose label is not 1. To keep "
-                f"them, use {options(rating_col=name, min_rating=least)}."
-            )
-            rows.drop(is_negative, "negative example")
-        return is_negative
 
 
 def _add_complete_rows(columns: Iterable[ParsedColumn], block: Block, is_complete: Mask) -> None:

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 
 from tvdiff_pyg.datasets.files.advice import options, random_split_flatters
 from tvdiff_pyg.datasets.files.columns import (
+    CLICK,
     EVENT,
     ITEM,
     LABEL,
+    ORDER,
+    QUANTITY,
     RATING,
     TIME,
     TITLE,
@@ -24,6 +27,7 @@ from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.settings.data import OFF
 from tvdiff_pyg.text import counted, listed
 
 
@@ -58,7 +62,7 @@ class Selection:
         if self.ignored is not None:
             rows = counted(not_positive, "row")
             even = f", even {rows} where it is zero or negative" if not_positive else ""
-            is_known = candidates(table, RATING, self.settings.rating_col) == [self.ignored]
+            is_known = self.settings.rating_col or matches(table.columns, RATING) == [self.ignored]
             column = "" if is_known else f" and {option('rating_col', table.columns[self.ignored])}"
             notes.append(
                 f"Ignored {label(table, self.ignored)}: every row counts as an interaction{even}. "
@@ -89,14 +93,18 @@ def select_columns(table: Table, settings: DataSettings) -> Selection:
     wanted = key_columns(settings)
     if table.layout == "wide":
         wanted[USER] = None  # it has already been moved to the front
+    if order_col := _order_column(table, settings):
+        wanted[ORDER] = order_col
+        if settings.orders or not candidates(table, USER, settings.user_col):
+            wanted[USER] = order_col
     if settings.min_rating is not None:
         wanted[RATING] = settings.rating_col
     if settings.weight_col:
         wanted[WEIGHT] = settings.weight_col
-    if settings.event_weights:
+    if settings.event_weights or settings.event_col not in (None, OFF):
         wanted[EVENT] = settings.event_col
-    times = _time_columns(table, settings, wanted)
-    if settings.split == "time" or (times and settings.is_ordered):
+    times = [] if settings.orders else _time_columns(table, settings, wanted)
+    if (settings.split == "time" and not settings.orders) or (times and settings.is_ordered):
         wanted[TIME] = settings.time_col
     elif times and settings.splits_at_random:
         table.notes.append(random_split_flatters(label(table, times[0])))
@@ -107,14 +115,52 @@ def select_columns(table: Table, settings: DataSettings) -> Selection:
     if settings.title_col and not settings.titles:
         wanted[TITLE] = settings.title_col
     used = choose(table, wanted)
-    if labels := [at for at in matches(table.columns, LABEL) if at not in used.values()]:
-        used[LABEL] = labels[0]
+    used |= _recognised(table, settings, used)
+    if settings.rating_col == OFF:
+        return Selection(table, settings, used, None)
 
     ratings = [] if RATING in used else candidates(table, RATING, settings.rating_col)
     if not ratings and len(table.columns) == 3:  # the third is a rating, whatever its name
         ratings = [at for at in range(3) if table.columns[at] and at not in times]
     ignored = next((at for at in ratings if at not in used.values()), None)
     return Selection(table, settings, used, ignored)
+
+
+def _order_column(table: Table, settings: DataSettings) -> str | None:
+    """The column of orders that was named, or else a recognised one that has no other job."""
+    if table.layout != "table":
+        return None
+    if settings.order_col:
+        return None if settings.order_col == OFF else settings.order_col
+    keys = key_columns(settings).items()
+    taken = {at for role, name in keys if name for at in candidates(table, role, name)}
+    free = ["" if at in taken else name for at, name in enumerate(table.columns)]
+    found = matches(free, ORDER)
+    if settings.orders and not found:
+        raise DataError(
+            f"Cannot tell which column of {table.name} holds the orders, by which "
+            f"{option('orders')} is joined. Say which with {ORDER.flag}."
+        )
+    return table.columns[found[0]] if found else None
+
+
+def _recognised(table: Table, settings: DataSettings, used: dict[Role, int]) -> dict[Role, int]:
+    """The columns that say whether a row counts, which are read with no flag."""
+    found = {}
+    if settings.event_col != OFF:
+        found[EVENT] = matches(table.columns, EVENT)
+    if settings.rating_col != OFF:
+        ratings = candidates(table, RATING, settings.rating_col)
+        found[LABEL] = matches(table.columns, LABEL)
+        found[CLICK] = [at for at in matches(table.columns, CLICK) if not ratings or at in ratings]
+        found[QUANTITY] = matches(table.columns, QUANTITY)
+    taken = {at for role, at in used.items() if role not in (RATING, WEIGHT)}
+    return {
+        role: columns[0]
+        for role, columns in found.items()
+        if columns and role not in used
+        if columns[0] not in (taken if role is QUANTITY else used.values())
+    }
 
 
 def _time_columns(table: Table, settings: DataSettings, others: Keys) -> list[int]:

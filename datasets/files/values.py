@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from tvdiff_pyg.datasets.files.cells import Cells, Distinct, PlainForm, chosen
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
-from tvdiff_pyg.text import clean, listed, quoted
+from tvdiff_pyg.text import clean, quoted
 
 Floats = NDArray[np.float64]
 Parser = Callable[[str], float]
@@ -138,23 +138,28 @@ class LabelColumn(ParsedColumn):
 
 
 class EventColumn(ParsedColumn):
-    """Each row's weight, by the kind of its event."""
+    """Numbers the kinds of event."""
 
-    def __init__(self, weights: dict[str, float]) -> None:
-        self._weights = {clean(event): weight for event, weight in weights.items()}
-        super().__init__([self._weights.__getitem__], advice="")
+    def __init__(self) -> None:
+        super().__init__([float], advice="")
+        self.kinds: dict[str, int] = {}
 
     def _parse(self, texts: list[str], row_of: RowOf) -> dict[Parser, Floats]:
-        weights = []
-        for text in texts:
-            if (event := clean(text)) and event not in self._weights:
-                fault = (
-                    f"is not among the events, {listed(list(self._weights))}. Give it a weight in "
-                    f"{option('event_weights')}, or 0 to leave its rows out."
-                )
-                raise self._error(row_of(text), text, fault)
-            weights.append(self._weights.get(event, math.nan))
-        return {self.parsers[0]: np.array(weights)}
+        kinds = self.kinds
+        numbers = [kinds.setdefault(k, len(kinds)) if k else math.nan for k in map(clean, texts)]
+        return {float: np.array(numbers, float)}
+
+
+def count_column(decimal: str | None, sep: str | None) -> ParsedColumn:
+    """For a column that nobody asked for, and so is never refused: text that is no number is 1."""
+
+    def count(text: str) -> float:
+        for mark in decimal or (",." if sep == ";" else ".,"):
+            with suppress(ValueError):
+                return parse_number(text, mark)
+        return 1.0
+
+    return ParsedColumn([count], advice="")
 
 
 def rating_column(

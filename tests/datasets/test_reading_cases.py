@@ -67,15 +67,15 @@ def test_times_a_minute_apart(read, split, late, early):
     assert loaded.test == [("u", late)]
 
 
-@pytest.mark.parametrize("name", ["clicked", "engaged"])
-def test_a_grid_of_clicks(write, load, name):
+def test_a_third_column_of_an_unknown_name_is_read_only_when_asked(write, load):
+    name = "engaged"
     path = write(f"user,item,{name}\n1,a,1\n1,b,0\n2,a,0\n2,b,1\n")
     note = inspect(path).stderr
     assert f"Ignored column '{name}'" in note
     assert "2 rows where it is zero or negative" in note
     assert "--min-rating" in note
 
-    loaded = load(path, min_rating=1, rating_col=None if name == "clicked" else name)
+    loaded = load(path, min_rating=1, rating_col=name)
     assert (loaded.pairs, loaded.dropped) == ([("1", "a"), ("2", "b")], {"rating below 1": 2})
     assert "Ignored" not in loaded.notes
 

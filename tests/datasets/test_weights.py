@@ -27,7 +27,7 @@ def test_a_rows_weight_is_its_events_times_its_own(weighed):
 
 def test_unusable_weights_are_counted(weighed):
     loaded = weighed("u,a,,2", "u,b,,-1", "u,c,,0", "u,d,,", "u,e,,nan", weight_col="quantity")
-    assert loaded.dropped == {"negative weight": 1, "weight of 0": 1, "no weight": 2}
+    assert loaded.dropped == {"return": 1, "weight of 0": 1, "no weight": 2}
 
 
 def test_one_column_can_be_the_rating_and_the_weight(weighed):
@@ -49,14 +49,14 @@ def test_a_weight_that_is_not_finite_is_refused(weighed, weight):
 
 
 def test_an_unlisted_event_is_refused(weighed):
-    with pytest.raises(DataError, match=r"row 3.*'none' is not among the events"):
+    with pytest.raises(DataError, match=r"no weight for 'none'.*view=1,none=1,add to cart=2.5"):
         weighed("u,a,view,1", "u,b,none,1", event_weights=EVENTS)
 
 
 @pytest.mark.parametrize(
     "given",
     [
-        {"event_col": "event"},
+        {"event_col": "none", "event_weights": "view=1"},
         *({"event_weights": text} for text in ("view", "view=-1", "view=nan", "a=1,a=2", "a=0")),
     ],
 )

@@ -16,6 +16,9 @@ from tvdiff_pyg.settings.base import Settings
 Layout = Literal["auto", "table", "adjacency", "baskets", "wide", "jsonl", "parquet"]
 Split = Literal["random", "time", "leave-last-out", "items", "none"]
 
+OFF = "none"
+"""In place of a column's name, it keeps a recognised column from being read."""
+
 CATALOGUE_SETTINGS = (
     *("items", "items_id_col", "text_cols", "category_cols", "list_cols", "list_sep"),
     *("number_cols", "vector_col", "item_vectors", "items_keep"),
@@ -24,7 +27,7 @@ UPDATE_SETTINGS = (
     *("user_col", "item_col", "time_col", "rating_col", "weight_col", "event_col", "event_weights"),
     *("title_col", "titles", "titles_id_col", "items", "items_id_col", "item_vectors"),
     *("items_keep", "layout", "sep", "encoding", "header", "skip_rows", "quotes", "escape"),
-    *("item_sep", "sheet", "time_format", "time_zone", "decimal"),
+    *("item_sep", "sheet", "time_format", "time_zone", "decimal", "order_col", "orders"),
 )
 """Those that an update may change. They say how files are read, and not what is learnt."""
 
@@ -45,14 +48,18 @@ class DataSettings(Settings):
     """The column of users: its name, or its number from 1."""
     item_col: str | None = None
     """The column of items."""
+    order_col: str | None = None
+    """The column of orders, baskets or sessions, or none. With it, users are optional."""
+    orders: str | None = None
+    """A second file that gives each order's user and time."""
     time_col: str | None = None
     """The column of times, for the splits that need them."""
     rating_col: str | None = None
-    """The column that the least rating applies to."""
+    """The column that the least rating applies to. With none, quantities and clicks are unread."""
     weight_col: str | None = None
     """The column that says how much a row counts, such as a quantity."""
     event_col: str | None = None
-    """The column that says what kind of event a row is."""
+    """The column that says what kind of event a row is, or none."""
     event_weights: str | None = None
     """How much each kind of event counts, as in view=1,purchase=5,remove=0."""
     title_col: str | None = None
@@ -147,11 +154,6 @@ class DataSettings(Settings):
         return self.ordered or self.needs_times
 
     @property
-    def keeps_every_row(self) -> bool:
-        """Whether a pair's later rows tell a model anything."""
-        return bool(self.is_ordered or self.repeats or self.weight_col or self.event_weights)
-
-    @property
     def splits_at_random(self) -> bool:
         return self.split == "random" and not self.test
 
@@ -202,7 +204,7 @@ class DataSettings(Settings):
         except (LookupError, ValueError, OSError):
             raise ValueError("use a name such as UTC or Europe/Paris") from None
 
-    @field_validator("test", "titles", "items", "item_vectors", mode="before")
+    @field_validator("test", "orders", "titles", "items", "item_vectors", mode="before")
     @classmethod
     def _path_as_text(cls, path: Any) -> Any:
         return fspath(path) if isinstance(path, PathLike) else path
@@ -210,6 +212,7 @@ class DataSettings(Settings):
     @field_validator(
         "user_col",
         "item_col",
+        "order_col",
         "time_col",
         "rating_col",
         "weight_col",
@@ -267,9 +270,13 @@ class DataSettings(Settings):
                 f"{self.fold} windows of {self.test_share:.0%} each leave nothing to train on: "
                 f"lower {option('test_share')}"
             )
-        if self.event_col and not self.event_weights:
-            example = option("event_weights", "view=1,purchase=5")
-            raise ValueError(f"{option('event_col')} needs each event's weight, as in {example}")
+        for column, needs in (
+            ("event_col", "event_weights"),
+            ("rating_col", "min_rating"),
+            ("order_col", "orders"),
+        ):
+            if getattr(self, column) == OFF and needs in changed:
+                raise ValueError(f"{option(needs)} does not go with {option(column, OFF)}")
         if self.test and {"split", "test_share"} & {*changed}:
             both = f"{option('split')} and {option('test_share')}"
             raise ValueError(f"A test file replaces the split: leave out {both}")
