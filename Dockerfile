@@ -1,4 +1,5 @@
 # Serves the run at /runs/current on a CPU. docs/deployment.md shows how to use it.
+# It starts only if it is given TVDIFF_TOKEN, since it listens beyond the container.
 FROM python:3.12-slim
 
 ENV PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore PYTHONUNBUFFERED=1

@@ -23,7 +23,7 @@ from benchmarks.common import (
 )
 from benchmarks.dense import DenseTVDiff
 from tvdiff_pyg.evaluation import top_k
-from tvdiff_pyg.hardware import describe_device, resolve_device, tensor_float32
+from tvdiff_pyg.hardware import allow_tf32, describe_device, resolve_device
 from tvdiff_pyg.models import Stage, TVDiff
 from tvdiff_pyg.models.base import adam, shuffled_batches
 from tvdiff_pyg.settings import TrainingSettings, TVDiffSettings
@@ -69,7 +69,7 @@ def measure_mode(graph: SparseMatrix, mode: str, repeats: int) -> tuple[list[flo
     steps = [dense_step(graph, MODES[mode]), exact := fast_step(graph, PAPER, MODES[mode])]
     if mode == "eager":
         steps.append(fast_step(graph, TVDiffSettings(energy_items=SAMPLED_ITEMS)))
-    with tensor_float32(graph.device, enabled=True):
+    with allow_tf32(graph.device, enabled=True):
         exact()  # A CUDA graph is recorded in the second call, which is the timer's warm-up.
         return median_seconds(steps, graph.device, repeats), count_calls(exact)
 

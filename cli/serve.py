@@ -14,7 +14,7 @@ from tvdiff_pyg.server import limits
 
 def serve(
     run: Annotated[Path, typer.Argument(help="A run folder, or a link to follow from run to run.")],
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     unknown: Annotated[
         Unknown, typer.Option(help="What an unknown user gets, unless a request says.")
@@ -22,6 +22,9 @@ def serve(
     queue: Annotated[
         int, typer.Option(min=1, help="The most requests that may wait. Others get a 503.")
     ] = limits.QUEUE,
+    no_token: Annotated[
+        bool, typer.Option("--no-token", help="Listen beyond this machine with no TVDIFF_TOKEN.")
+    ] = False,
     device: Device = None,
 ) -> None:
     """Answer requests over HTTP. If TVDIFF_TOKEN is set, they must carry it as a bearer token."""
@@ -30,4 +33,4 @@ def serve(
 
     from tvdiff_pyg.server.process import serve_run
 
-    serve_run(run.expanduser(), host, port, device or "auto", unknown.value, queue, note)
+    serve_run(run.expanduser(), host, port, device or "auto", unknown.value, queue, no_token, note)

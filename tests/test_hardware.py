@@ -60,6 +60,30 @@ def test_another_cuda_error_is_not_blamed_on_memory():
         raise torch.AcceleratorError("CUDA error: an illegal memory access was encountered")
 
 
+@pytest.mark.parametrize(
+    ("capability", "builds", "usable"),
+    [
+        ((6, 1), "sm_75 sm_80 compute_120", False),
+        ((8, 9), "sm_80 sm_90", True),
+        ((8, 0), "sm_75 sm_86", False),
+        ((12, 0), "sm_80 sm_90a", False),
+        ((12, 0), "sm_90 compute_90", True),
+        ((10, 3), "sm_100", True),
+        ((9, 4), "gfx942", True),
+    ],
+)
+def test_a_gpu_is_used_only_if_pytorch_was_built_for_it(capability, builds, usable, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "Card")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", builds.split)
+    assert resolve_device("auto").type == ("cuda" if usable else "cpu")
+    if not usable:
+        with pytest.raises(SettingsError, match=r"not built for cuda \(Card\)"):
+            resolve_device("cuda")
+
+
 @pytest.mark.parametrize(("flags", "advice"), [(True, "--device cpu"), (False, "device='cpu'")])
 def test_a_missing_gpu_is_answered_in_the_callers_terms(flags, advice):
     with spelling_flags(flags), pytest.raises(SettingsError, match=advice):

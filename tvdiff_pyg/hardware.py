@@ -24,9 +24,9 @@ _TRAINING_ADVICE = "Lower the model's width or batch_size, or use a device with 
 
 
 def resolve_device(name: str) -> torch.device:
-    """``auto`` is CUDA when present. A GPU that was asked for must exist."""
+    """``auto`` is CUDA where PyTorch can run on it. A GPU that was asked for must be usable."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() and _has_kernels(torch.device("cuda")) else "cpu"
     kind, _, number = name.partition(":")
     if name != "cpu" and not (kind == "cuda" and (number or "0").isdecimal()):
         raise SettingsError(f"Unknown device {name!r}. Use auto, cpu, cuda or cuda:N.")
@@ -36,7 +36,22 @@ def resolve_device(name: str) -> torch.device:
             f"{torch.cuda.device_count()} CUDA GPUs. Use {option('device', 'cpu')}, or check the "
             "driver and PyTorch's build."
         )
+    if kind == "cuda" and not _has_kernels(torch.device(name)):
+        raise SettingsError(
+            f"PyTorch {torch.__version__} was not built for {describe_device(torch.device(name))}. "
+            f"Install a build that supports this GPU, or use {option('device', 'cpu')}."
+        )
     return torch.device(name)
+
+
+def _has_kernels(gpu: torch.device) -> bool:
+    """Compiled code runs on later GPUs of its own major version, and PTX on any later GPU."""
+    major, minor = torch.cuda.get_device_capability(gpu)
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    return not builds or any(  # ROCm names its builds otherwise.
+        (int(first), int(second)) <= (major, minor) and (kind == "compute" or int(first) == major)
+        for kind, first, second in builds
+    )
 
 
 def describe_device(device: torch.device) -> str:
@@ -75,9 +90,6 @@ def allow_tf32(device: torch.device, enabled: bool) -> Iterator[None]:
         matmul.allow_tf32 = False
         if precision is not None:
             matmul.fp32_precision = precision
-
-
-tensor_float32 = allow_tf32
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:

@@ -12,6 +12,7 @@ import uvicorn
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.server import app as routes
 from tvdiff_pyg.server.following import Follower
+from tvdiff_pyg.server.process import configure
 
 
 class Client:
@@ -43,7 +44,7 @@ class Client:
 def serving(path, **options):
     reports = []
     runs = Follower(path, "cpu", reports.append)
-    config = uvicorn.Config(routes.create_app(runs, **options), log_level="warning", ws="none")
+    config = configure(routes.create_app(runs, **options))
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         client = Client(listener.getsockname()[1])

@@ -12,6 +12,8 @@ from contextlib import closing
 import pytest
 
 from tvdiff_pyg import extras
+from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.server import process
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot catch SIGTERM")
@@ -55,6 +57,24 @@ def test_it_does_not_start_without_a_run_or_with_an_empty_token(cli, tmp_path, m
     assert "not a run folder" in cli("serve", tmp_path, "--port", 0, ok=False).stderr
     monkeypatch.setenv("TVDIFF_TOKEN", " ")
     assert "TVDIFF_TOKEN" in cli("serve", tmp_path, "--port", 0, ok=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("host", "address"), [("0.0.0.0", "0.0.0.0"), ("", "0.0.0.0"), ("::", "::")]
+)
+def test_beyond_loopback_it_needs_a_token(cli, other_run, host, address, monkeypatch):
+    def never_listen(address, _):
+        raise SettingsError(f"Would listen on {address}.")
+
+    def said(*flags):
+        return cli("serve", other_run, "--host", host, *flags, ok=False).stderr
+
+    monkeypatch.setattr(process, "_listen", never_listen)
+    monkeypatch.delenv("TVDIFF_TOKEN", raising=False)
+    assert "TVDIFF_TOKEN" in said() and "--no-token" in said()
+    assert f"Would listen on {address}." in said("--no-token")
+    monkeypatch.setenv("TVDIFF_TOKEN", "secret")
+    assert f"Would listen on {address}." in said()
 
 
 def test_a_missing_extra_is_named(cli, tmp_path, monkeypatch):

@@ -160,7 +160,7 @@ def test_a_token_guards_all_but_health(start, run):
             status, _, headers = client.send(*request, {"Authorization": wrong} if wrong else {})
             assert (status, headers["WWW-Authenticate"]) == (401, "Bearer")
         assert client.send(*request, {"Authorization": "bearer secret"})[0] == 200
-    assert client.run() == str(run)
+    assert client.run() == run.name
 
 
 def test_the_schema_lists_the_routes_and_their_limits(client):

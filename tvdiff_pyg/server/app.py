@@ -1,8 +1,9 @@
 """The routes, and the status of each failure."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -14,7 +15,7 @@ from tvdiff_pyg.server import limits
 from tvdiff_pyg.server.answers import answer_all
 from tvdiff_pyg.server.batcher import Batcher
 from tvdiff_pyg.server.following import Follower
-from tvdiff_pyg.server.gate import Gate, problem
+from tvdiff_pyg.server.gate import LOOPBACK_HOSTS, Gate, problem
 from tvdiff_pyg.server.metrics import Metrics
 from tvdiff_pyg.server.schema import (
     Answer,
@@ -33,7 +34,9 @@ POLL_SECONDS = 1.0
 _MOST_COMPLAINTS = 5
 _RETRY = {"Retry-After": "1"}
 _FAILURES: dict[int | str, dict[str, Any]] = {
+    400: {"model": Problem, "description": "The body cannot be decoded"},
     401: {"model": Problem, "description": "The token is missing or wrong"},
+    403: {"model": Problem, "description": "There is no token, and the Host is not localhost"},
     404: {"model": Problem, "description": "The run does not have the user or the item"},
     413: {"model": Problem, "description": "The body is too large"},
     422: {"model": Problem, "description": "The body is invalid, or the model cannot answer it"},
@@ -42,7 +45,11 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
 
 
 def create_app(
-    runs: Follower, unknown: Policy = "error", token: str | None = None, queue: int = limits.QUEUE
+    runs: Follower,
+    unknown: Policy = "error",
+    token: str | None = None,
+    queue: int = limits.QUEUE,
+    hosts: Collection[str] | None = LOOPBACK_HOSTS,
 ) -> FastAPI:
     """The server, as an ASGI application.
 
@@ -51,6 +58,7 @@ def create_app(
         unknown: What an unknown user gets, unless a request says.
         token: The bearer token that requests must carry, if any.
         queue: The most requests that may wait to be scored.
+        hosts: With no token, the names under which the server may be asked. None allows any.
     """
     metrics = Metrics()
 
@@ -94,10 +102,11 @@ def create_app(
         """The given items with their scores for a user, best first."""
         return await respond(body)
 
-    @app.get("/health")
+    @app.head("/health", include_in_schema=False)
+    @app.get("/health", openapi_extra={"security": [{}]})
     async def health() -> Health:
         """Succeeds once the server can answer. It needs no token."""
-        return Health(status="ok", run=runs.current.name)
+        return Health(status="ok", run=Path(runs.current.name).name)
 
     @app.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
@@ -107,7 +116,10 @@ def create_app(
     for kind in (RequestValidationError, TVDiffError, asyncio.QueueFull):
         app.add_exception_handler(kind, _explain)
     routes = {getattr(route, "path", "") for route in app.routes}
-    app.add_middleware(Gate, token=token, metrics=metrics, routes=routes)
+    app.add_middleware(Gate, token=token, hosts=hosts, metrics=metrics, routes=routes)
+    schema = app.openapi()  # FastAPI keeps it, and cannot see what the gate asks for.
+    schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    schema["security"] = [{"token": []} if token else {}]
     return app
 
 

@@ -53,6 +53,9 @@ class Batcher(Generic[_Request, _Result]):
             while True:
                 await self._until_waiting(1)
                 block = [self._waiting.popleft() for _ in range(min(len(self), limits.BLOCK))]
+                block = [asked for asked in block if not asked[1].cancelled()]  # Clients may go.
+                if not block:
+                    continue
                 start = loop.time()
                 await self._answer_block(block, thread)
                 expected = min(len(block) + len(self), limits.BLOCK, self._capacity)

@@ -7,6 +7,10 @@ QUEUE = 256
 """The most requests that wait to be scored, unless a flag says otherwise."""
 BLOCK = 64
 """The most requests that are scored together."""
+SPARE_CONNECTIONS = 512
+"""Beyond those of a full queue. The usual limit of 1,024 open files has room for both."""
+REQUEST_SECONDS = 30
+"""From a connection's opening, or a later request's first byte, to the end of the answer."""
 DRAIN_SECONDS = 30
 IDLE_SECONDS = 75
 """Longer than proxies usually keep a connection, so that none is closed as they reuse it."""

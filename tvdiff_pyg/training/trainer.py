@@ -13,7 +13,7 @@ from torch import Tensor
 
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.evaluation.ranking import make_scorer
-from tvdiff_pyg.hardware import peak_gpu_memory, seeded, tensor_float32
+from tvdiff_pyg.hardware import allow_tf32, peak_gpu_memory, seeded
 from tvdiff_pyg.models import Model, Stage
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import EpochFinished, Event, Note, Progress
@@ -144,7 +144,7 @@ class Trainer:
         noise = self._placement.step_noise(
             self.settings.seed, 3, self.state.stage, self.state.epoch
         )
-        with noise, tensor_float32(device, self.settings.tf32):
+        with noise, allow_tf32(device, self.settings.tf32):
             for step, batch in enumerate(batches, 1):
                 if group.any_stop(self.should_stop()):
                     raise KeyboardInterrupt

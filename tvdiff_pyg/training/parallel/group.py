@@ -1,6 +1,7 @@
 """The processes that share a run, and all that passes between them: tensors and JSON."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -10,8 +11,13 @@ import torch
 from torch import Tensor, distributed
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.hardware import seeded
+from tvdiff_pyg.hardware import is_out_of_memory, seeded
 from tvdiff_pyg.shard import Pending, Shard, current_shard
+
+# Gloo and NCCL raise plain RuntimeErrors, so a lost peer is known by their words.
+_LOST_PEER = re.compile(
+    r"connect|socket|broken pipe|read error|timed out|timeout|remote process|abort", re.IGNORECASE
+)
 
 
 class LostPeerError(TrainingError):
@@ -123,7 +129,11 @@ class ProcessGroup(Shard):
         try:
             yield
         except RuntimeError as error:
-            raise LostPeerError(self._explain_loss()) from error
+            if is_out_of_memory(error):
+                raise
+            if _LOST_PEER.search(str(error)):
+                raise LostPeerError(self._explain_loss()) from error
+            raise TrainingError(f"An exchange between the processes failed: {error}") from error
 
 
 def current_process_group() -> ProcessGroup:
