@@ -16,15 +16,26 @@ from tvdiff_pyg.settings.data import UPDATE_SETTINGS
 @partial(with_reading_options, names=UPDATE_SETTINGS)
 def update(
     run: Run,
-    file: Annotated[str, typer.Argument(help="Newer rows. Those seen before change nothing.")],
+    file: Annotated[
+        str | None,
+        typer.Argument(help="Newer rows. Those seen before change nothing. Optional with --items."),
+    ] = None,
+    *,
     out: Annotated[Path, typer.Option(metavar="NEW", help="The new run's folder.")],
     epochs: Annotated[
         int | None,
         typer.Option(help="Epochs from the old weights. By default a share of the first run's."),
     ] = None,
     device: Annotated[str | None, typer.Option(help="By default that of the old run.")] = None,
+    overlap: Annotated[
+        bool | None,
+        typer.Option(
+            "--overlap/--no-overlap",
+            help="In a run with no times: whether a row that equals an old one is that one, or a "
+            "repeat purchase.",
+        ),
+    ] = None,
     as_json: Json = False,
-    *,
     reading: dict[str, Any],
 ) -> None:
     """Write a new run that has also learnt FILE's rows.
@@ -33,7 +44,7 @@ def update(
     """
     from tvdiff_pyg import training
 
-    settings = reading | {"epochs": epochs, "device": device}
+    settings = reading | {"epochs": epochs, "device": device, "overlap": overlap}
     with showing_progress(after_a_stop="Give the same command again.") as show:
         folder = training.update(run, file, out, settings, show)
     report(folder, folder.finished_result(), as_json)

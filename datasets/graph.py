@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.datasets.catalogue.tensors import as_description
+from tvdiff_pyg.datasets.catalogue.tensors import add_features, as_features
 from tvdiff_pyg.datasets.cutting import Parts
 from tvdiff_pyg.datasets.prepare import Prepared
 from tvdiff_pyg.datasets.rows import Rows
@@ -40,6 +40,10 @@ class LoadedData:
     """By column of the catalogue, each item's values as text. Vectors are left out."""
     inferred: Inferred = field(default_factory=Inferred)
     """What reading worked out by itself, so that a later file can be read alike."""
+    numbers: dict[str, list[float | None]] = field(default_factory=dict)
+    """The catalogue's columns of numbers, as they were written."""
+    unavailable: list[int] = field(default_factory=list)
+    """The items that the catalogue marks as not available."""
 
     @cached_property
     def train(self) -> Interactions:
@@ -85,11 +89,10 @@ def as_loaded(prepared: Prepared) -> LoadedData:
     for part in prepared.rows or ():  # first, so that no narrow copy is held beside the graph
         _index(part)
     graph, settings = pairs_graph(prepared.pairs, prepared.titles), prepared.settings
-    features, values, rows = None, {}, None
-    if prepared.features:
-        description = as_description(prepared.features)
-        description.add_to(graph)
-        features, values = description.features, description.values
+    arrays, features, rows = prepared.features, None, None
+    if arrays:
+        features = as_features(arrays)
+        add_features(graph, features, arrays.tokens)
     if prepared.rows:
         train, test = (as_interactions(part, features, settings) for part in prepared.rows)
         rows = (train, test)
@@ -100,8 +103,10 @@ def as_loaded(prepared: Prepared) -> LoadedData:
         prepared.notes,
         settings,
         rows,
-        values,
+        arrays.values if arrays else {},
         prepared.inferred,
+        arrays.numbers if arrays else {},
+        arrays.unavailable if arrays else [],
     )
 
 

@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.datasets import memory
-from tvdiff_pyg.datasets.catalogue import GraphCatalogue
+from tvdiff_pyg.datasets.catalogue.tensors import GraphCatalogue
 from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.typed import arrow_table

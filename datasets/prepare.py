@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tvdiff_pyg.datasets.catalogue import Catalogue
-from tvdiff_pyg.datasets.catalogue.features import ItemArrays, item_arrays
+from tvdiff_pyg.datasets.catalogue.features import ItemArrays
 from tvdiff_pyg.datasets.cutting import Parts, keeps_every_row, split_rows, with_given_test
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.datasets.rows import Mask, Rows
@@ -86,7 +86,7 @@ def prepare(
         if absent := len(item_ids) - len(set(catalogued).intersection(item_ids)):
             rows.notes.append(f"The catalogue has no row for {counted(absent, 'item')}.")
     titles = titles_of(rows, item_ids, settings)
-    features = item_arrays(catalogue, item_ids) if catalogue else None
+    features = catalogue.describe(item_ids) if catalogue else None
     if features and not features.described.any():
         rows.notes.append("Warning: no two items share a feature, so the catalogue cannot help.")
     inferred = Inferred(

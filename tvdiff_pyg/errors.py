@@ -22,6 +22,10 @@ class DataError(TVDiffError):
     """Data could not be fetched, read or prepared."""
 
 
+class NoRowsError(DataError):
+    """A table has its header and nothing more."""
+
+
 class RunError(TVDiffError):
     """A run folder is missing, damaged, in use, or in the wrong state."""
 

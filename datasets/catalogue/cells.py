@@ -15,7 +15,7 @@ from tvdiff_pyg.datasets.files.values import Floats, is_missing, parse_number, r
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.text import clean, counted, quoted
 
-Kind = Literal["text", "category", "list", "number", "vector"]
+Kind = Literal["text", "category", "list", "number", "vector", "availability"]
 
 _NOT_FINITE = re.compile(
     r"[-+]?(nan|inf|infinity|∞|\d[\d.]*e\+?(309|3[1-9]\d|[4-9]\d\d|\d{4,}))", re.I

@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 
 from tvdiff_pyg.datasets.catalogue import cells
+from tvdiff_pyg.datasets.catalogue.availability import availability_columns, unavailable_rows
 from tvdiff_pyg.datasets.catalogue.cells import Kind
 from tvdiff_pyg.datasets.catalogue.features import Catalogue
 from tvdiff_pyg.datasets.files.columns import (
@@ -79,10 +80,12 @@ def _read(
             raise DataError(f"{path} is not a table of item ids and their features.")
         table.allows_lists = True
         id_at = _id_column(table, settings)
+        stock = availability_columns(table, settings.available_col)
         if known is None:
             kinds = _feature_columns(table, id_at, settings)
         else:
-            kinds = _known_columns(table, known)
+            kinds = _known_columns(table, known, stock, settings)
+        kinds |= {at: kinds.get(at) or "availability" for at in stock}
         items = _read_items(table, id_at, list(kinds), settings)
 
     catalogue = Catalogue(items.ids)
@@ -98,25 +101,32 @@ def _read(
                 f"has {quoted(texts[odd])}, so none is read as one. Mend it if they are amounts."
             )
         if kind == "number":
-            numbers = cells.read_numbers(
+            catalogue.numbers[name] = cells.read_numbers(
                 texts, items.row_numbers, where, settings.decimal, table.sep
             )
-            catalogue.add_numbers(numbers)
+        if position in stock:
+            marked = unavailable_rows(texts, items.row_numbers, where)
+            catalogue.unavailable.update(items.ids[row] for row in marked)
         if kind == "vector":
-            catalogue.add_vectors(cells.read_vectors(texts, items.row_numbers, where))
+            catalogue.add_vectors(name, cells.read_vectors(texts, items.row_numbers, where))
         elif kind == "list":
             catalogue.values[name] = [cells.split_list(text, settings.list_sep) for text in texts]
         else:
             catalogue.values[name] = [[text] if text else [] for text in texts]
-        sources.append(f"{'text' if kind == 'text' else f'a {kind}'} from {label(table, position)}")
+        noun = kind if kind in ("text", "availability") else f"a {kind}"
+        sources.append(f"{noun} from {label(table, position)}")
     if settings.item_vectors:
         vectors = _read_array(Path(settings.item_vectors).expanduser(), path, items.rows_read)
-        catalogue.add_vectors(vectors[items.places])
+        catalogue.add_vectors("", vectors[items.places])
         sources.append(f"a vector from {settings.item_vectors}")
 
     catalogue.notes.append(
         f"Read {counted(len(items.ids), 'item')} in {path}: {', '.join(sources)}."
     )
+    if stock:
+        catalogue.notes.append(
+            f"It marks {counted(len(catalogue.unavailable), 'item')} as not available."
+        )
     dropped = (f"Dropped {counted(rows, 'row')}: {why}." for why, rows in (+table.dropped).items())
     catalogue.notes += [f"Catalogue: {note}" for note in (*table.notes, *dropped)]
     return catalogue
@@ -151,7 +161,15 @@ def _feature_columns(table: Table, id_at: int, settings: DataSettings) -> dict[i
     return kinds
 
 
-def _known_columns(table: Table, kinds: Mapping[str, str]) -> dict[int, Kind | None]:
+def _known_columns(
+    table: Table, kinds: Mapping[str, str], stock: list[int], settings: DataSettings
+) -> dict[int, Kind | None]:
+    """A list of stock needs none of the features, but must not forget a column of availability."""
+    others = {name for at, name in enumerate(table.columns) if at not in stock}
+    if settings.available_col:
+        kinds = {name: kind for name, kind in kinds.items() if kind != "availability"}
+    if stock and not settings.item_vectors and others.isdisjoint(kinds):
+        kinds = {name: kind for name, kind in kinds.items() if kind == "availability"}
     if absent := [name for name in kinds if name not in table.columns]:
         raise DataError(
             f"{table.name} lacks {listed(absent)}, which the run's catalogue had. Its columns are "

@@ -45,7 +45,7 @@ from tvdiff_pyg.datasets.files.values import (
 )
 from tvdiff_pyg.datasets.meaning import apply_values
 from tvdiff_pyg.datasets.rows import Mask, Rows
-from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.errors import DataError, NoRowsError
 from tvdiff_pyg.settings import DataSettings
 
 
@@ -97,7 +97,7 @@ class InteractionReader:
 
     def finish(self) -> Rows:
         if self._first is None or not self._pairs:
-            raise DataError(f"{self._name} has no rows of data.")
+            raise NoRowsError(f"{self._name} has no rows of data.")
         users, items, codes = self._ids[USER], self._ids[ITEM], np.concatenate(self._pairs, axis=1)
         rows = Rows(users.ids, items.ids, codes[:2])
         if ORDER in self._ids:

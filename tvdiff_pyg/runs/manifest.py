@@ -79,6 +79,10 @@ class Ids(Record):
     """A readable name for each item, or an empty string."""
     catalogue: dict[str, list[list[str]]] | None = None
     """For each column of the catalogue, each item's values."""
+    numbers: dict[str, list[float | None]] | None = None
+    """Its columns of numbers once more, as numbers."""
+    unavailable: list[int] = Field(default_factory=list)
+    """The items that it marks as not available."""
     tokens: list[str] | None = None
     """The catalogue's words and categories, by their numbers in the items' features."""
     inferred: Inferred = Inferred()

@@ -62,7 +62,7 @@ class Recommender(Answering):
 
     def update(
         self,
-        data: Any,
+        data: Any = None,
         *,
         out: str | Path | None = None,
         epochs: int | None = None,

@@ -21,13 +21,14 @@ OFF = "none"
 
 CATALOGUE_SETTINGS = (
     *("items", "items_id_col", "text_cols", "category_cols", "list_cols", "list_sep"),
-    *("number_cols", "vector_col", "item_vectors", "items_keep"),
+    *("number_cols", "vector_col", "item_vectors", "items_keep", "available_col"),
 )
 UPDATE_SETTINGS = (
     *("user_col", "item_col", "time_col", "rating_col", "weight_col", "event_col", "event_weights"),
     *("title_col", "titles", "titles_id_col", "items", "items_id_col", "item_vectors"),
     *("items_keep", "layout", "sep", "encoding", "header", "skip_rows", "quotes", "escape"),
     *("item_sep", "sheet", "time_format", "time_zone", "decimal", "order_col", "orders"),
+    "available_col",
 )
 """Those that an update may change. They say how files are read, and not what is learnt."""
 
@@ -90,6 +91,9 @@ class DataSettings(Settings):
     """A .npy array with a vector for each of the catalogue's rows."""
     items_keep: Literal["first"] | None = None
     """Give first to take the first value where an id has several, which is otherwise an error."""
+    available_col: str | None = None
+    """Its column that says which items may be listed, or none. By default in_stock, available and
+    active."""
     attributes: bool = False
     """Use the item features that come with a next-item benchmark, or with a graph."""
 
@@ -221,6 +225,7 @@ class DataSettings(Settings):
         "titles_id_col",
         "items_id_col",
         "vector_col",
+        "available_col",
         "sheet",
         mode="before",
     )

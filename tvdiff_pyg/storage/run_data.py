@@ -45,6 +45,8 @@ class RunData:
             items=items.ids,
             titles=items.get("titles"),
             catalogue=loaded.catalogue or None,
+            numbers=loaded.numbers or None,
+            unavailable=loaded.unavailable,
             tokens=loaded.data["token"].ids if "token" in loaded.data.node_types else None,
             inferred=loaded.inferred,
         )

@@ -131,7 +131,8 @@ class Trainer:
             is_due = time.monotonic() - self._saved_at >= self.settings.checkpoint_seconds
             if not blown_epochs and (is_last or self.group.broadcast_json(is_due)):
                 self._save(stage)
-        self.model.load_weights(self._best)
+        if cap:
+            self.model.load_weights(self._best)
 
     def _train_epoch(self, stage: Stage, cap: int) -> tuple[dict[str, float], int]:
         """The mean of each loss term, and the number of steps. A GPU is waited for only once."""

@@ -13,3 +13,10 @@ def test_the_features_message_is_scaled_and_stands_alone_where_the_users_is_drop
     message = 0.2 * (tokens @ layer.branch.token_weight + vectors @ layer.branch.vector_weight)
     assert_close(layer(from_users), message.tanh())
     assert_close(layer.eval()(from_users), (message + from_users).tanh())
+
+
+def test_an_item_with_no_feature_is_the_average_one_whatever_the_messages_share():
+    tokens = SparseMatrix.from_dense(torch.tensor([[1.0, 0], [0, 1], [0, 0]]))
+    layer = WithFeatures(ItemFeatures(tokens, torch.zeros(3, 0)), 4, 1, dropout=0, fill=True).eval()
+    layer.branch.token_weight.data -= 1
+    assert_close(layer(torch.zeros(3, 4))[2], layer.branch.token_weight.mean(0).tanh())

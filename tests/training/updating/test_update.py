@@ -139,7 +139,7 @@ def test_a_newer_catalogue_keeps_the_tokens_numbers(deployed, weeks, tmp_path):
     (row,) = model.recommend("u1", 1, where={"description": "aardvark shelf1"})
     assert row.item.startswith("fresh") and row.title == "aardvark shelf1"
     own, other = model.score({"u1": ["fresh1"], "u2": ["fresh1"]})
-    assert own.score != other.score
+    assert own.score != other.score and new.result().update.epochs == 0
 
     again = update(new.path, weeks.first, tmp_path / "again", {"items": newer})
     assert again.result().update.epochs == 0
@@ -157,7 +157,7 @@ def test_without_a_newer_catalogue_a_new_item_has_no_features(deployed, weeks, t
     [
         (["item,name", "i1,red", "i2,red"], "lacks 'description'"),
         (["item,description", "x,red", "y,red"], "shares no id"),
-        (["item,description", "i1,red", "i2,blue"], "no shared word"),
+        (["item,description", *(f"i{n},no{n}" for n in range(ITEMS + 2))], "no shared word"),
     ],
 )
 def test_a_catalogue_of_another_form_is_refused(lines, message, deployed, weeks, write, tmp_path):

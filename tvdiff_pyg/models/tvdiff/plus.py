@@ -71,7 +71,7 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             self.order = PositionalSum(s.order_steps, s.hidden, s.dropout)
         if s.item_features and rows.features:
             self.features = WithFeatures(
-                rows.features, s.hidden, s.feature_scale, s.message_dropout
+                rows.features, s.hidden, s.feature_scale, s.message_dropout, s.fill_features
             )
         self.criterion = HelmholtzLoss(
             s.entropy,

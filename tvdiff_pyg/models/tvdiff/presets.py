@@ -121,6 +121,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "shard_tables": True,
         "ranker": True,
         "item_features": True,
+        "fill_features": True,
         "feature_scale": 0.2,  # At full size, even useless features drown the users' message.
         **{
             name: values | {"least_degree": LEAST_DEGREES.get(name, 0)}

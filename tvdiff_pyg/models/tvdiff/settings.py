@@ -104,6 +104,8 @@ class TVDiffSettings(RankerSettings, PaperSettings):
     """Extension: with item_features, multiply the features' message by this."""
     message_dropout: float = Field(default=0.3, ge=0, le=1)
     """Extension: with item_features, the share of items that a step sees by features alone."""
+    fill_features: bool = False
+    """Extension: with item_features, an item that has none gets the others' mean message."""
     spectral_init: float = Field(default=0, ge=0)
     """Extension: add this multiple of the graph's singular vectors to the first weights."""
     popularity_power: Annotated[float, Field(ge=-1, le=1)] | Auto = 0.0

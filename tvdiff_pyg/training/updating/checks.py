@@ -36,9 +36,14 @@ def require_updatable(run: RunFolder) -> None:
         )
 
 
+def require_something_new(source: Any, given: Mapping[str, Any]) -> None:
+    if source is None and given.keys().isdisjoint({"items", "titles"}):
+        raise SettingsError(f"Give newer rows, or a newer catalogue with {option('items')}.")
+
+
 def updated_config(run: RunFolder, given: Mapping[str, Any]) -> RunConfig:
     """The run's configuration, under the settings that were given for its update."""
-    config, allowed = run.manifest().config, (*UPDATE_SETTINGS, "epochs", "device")
+    config, allowed = run.manifest().config, (*UPDATE_SETTINGS, "epochs", "device", "overlap")
     for name in given.keys() - {*allowed}:
         if name in config.flat():
             raise SettingsError(f"An update keeps the run's {name}. To change it, train afresh.")
@@ -48,6 +53,7 @@ def updated_config(run: RunFolder, given: Mapping[str, Any]) -> RunConfig:
     _require_matching_catalogue(config.data, given)
 
     reading = {name: None if value == "" else value for name, value in given.items()}
+    reading.pop("overlap", None)
     training = {name: reading.pop(name) for name in ("epochs", "device") if name in given}
     checked = TrainingSettings.parse(config.training.model_dump() | training)
     return config.model_copy(
@@ -63,15 +69,11 @@ def updated_config(run: RunFolder, given: Mapping[str, Any]) -> RunConfig:
 
 def _require_matching_catalogue(old: DataSettings, given: Mapping[str, Any]) -> None:
     if "items" not in given:
-        for name in given.keys() & {"items_id_col", "item_vectors", "items_keep"}:
+        for name in given.keys() & {"items_id_col", "item_vectors", "items_keep", "available_col"}:
             raise SettingsError(f"{option(name)} needs a newer catalogue: give {option('items')}.")
     elif old.attributes or not old.items:
         had = "its data's own attributes" if old.attributes else "no catalogue"
         raise SettingsError(
             f"The run was trained with {had}, so its weights have no place for this one. Leave "
             f"out {option('items')}, or train afresh with it."
-        )
-    elif old.item_vectors and "item_vectors" not in given:
-        raise SettingsError(
-            f"The run's catalogue came with {option('item_vectors')}. Give those of the newer one."
         )

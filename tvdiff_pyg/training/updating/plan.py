@@ -1,26 +1,23 @@
 """From a run and newer rows to the data of its successor."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
-
-import torch
 
 from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.files.remembered import Remembered
 from tvdiff_pyg.datasets.graph import as_interactions
-from tvdiff_pyg.datasets.later import SEEN, extended, read_later_rows
-from tvdiff_pyg.datasets.named import load_catalogue
+from tvdiff_pyg.datasets.new_rows import SEEN, extended, no_rows, read_new_rows
 from tvdiff_pyg.datasets.prepare import titles_of
 from tvdiff_pyg.datasets.rows import Rows
-from tvdiff_pyg.errors import DataError
-from tvdiff_pyg.interactions import Interactions, ItemFeatures
+from tvdiff_pyg.errors import NoRowsError
+from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.runs.manifest import Ids
 from tvdiff_pyg.settings import RunConfig
-from tvdiff_pyg.storage.rows import feature_tensors
 from tvdiff_pyg.storage.run_data import RunData
-from tvdiff_pyg.text import counted
 from tvdiff_pyg.training.plan import Plan
+from tvdiff_pyg.training.updating.catalogue import described, read_newer_catalogue
 
 
 @dataclass(frozen=True)
@@ -45,19 +42,22 @@ def plan_update(
     """Read the source, and the catalogue and titles if they are among the ``given`` settings."""
     past = old.served_rows.to("cpu")
     settings = _remembered(config, old, given)
-    rows = read_later_rows(source, settings, old.ids, past)
+    rows = no_rows(old.ids, past)
+    if source is not None:
+        with suppress(NoRowsError) if "items" in given else nullcontext():
+            rows = read_new_rows(source, settings, old.ids, past, given.get("overlap"))
     catalogue = None
     if "items" in given:
-        catalogue = load_catalogue(settings, rows.item_ids, old.ids.inferred.column_kinds)
-        rows.notes += catalogue.notes
-        rows.adopt_ids(rows.user_ids, extended(rows.item_ids, catalogue.ids))
+        catalogue = read_newer_catalogue(settings, rows.item_ids, old.ids, config.data)
+        if catalogue.has_features:
+            rows.adopt_ids(rows.user_ids, extended(rows.item_ids, catalogue.ids))
     ids = old.ids.model_copy(update={"users": rows.user_ids, "items": rows.item_ids})
     ids = ids.model_copy(update={"titles": _titles(old.ids, rows, catalogue, settings)})
-    ids, features = _described(ids, past.features, catalogue, rows.notes)
+    ids, features = described(ids, old.ids, past.features, catalogue, settings.decimal, rows.notes)
 
     shape, device = (len(ids.users), len(ids.items)), old.train_rows.device
     added = as_interactions(rows, features, settings)
-    learns = bool(len(added)) or shape != past.shape or not _equal(features, past.features)
+    learns = bool(len(added)) or shape != past.shape or features is not past.features
     past = replace(past, shape=shape, features=features).to(device)
     added = replace(added, ordered=past.ordered).to(device)
     data = _with_every_row(ids, past, added) if learns else replace(old, ids=ids)
@@ -69,6 +69,7 @@ def _remembered(config: RunConfig, old: RunData, given: Mapping[str, Any]) -> Re
     """Times are read if they were the first time, and no test file is."""
     values: dict[str, Any] = config.data.model_dump() | {
         "test": None,
+        "item_vectors": config.data.item_vectors if "item_vectors" in given else None,
         "ordered": config.data.ordered or old.train_rows.ordered,
         "date_order": old.ids.inferred.date_order,
         "given": frozenset(given),
@@ -102,50 +103,3 @@ def _titles(
         return None
     known = replace(rows, titles=titles)
     return titles_of(known, rows.item_ids, settings.model_copy(update={"titles": None}))
-
-
-def _described(
-    ids: Ids, old: ItemFeatures | None, catalogue: Catalogue | None, notes: list[str]
-) -> tuple[Ids, ItemFeatures | None]:
-    """Features and values for every item: from the newer catalogue, or else the old ones."""
-    if old is None:
-        return ids, None
-    if catalogue is None:
-        added = len(ids.items) - len(old.vectors)
-        if added:
-            notes.append(
-                f"With no newer catalogue, nothing describes {counted(added, 'new item')}."
-            )
-        values = {name: cells + [[]] * added for name, cells in (ids.catalogue or {}).items()}
-        return ids.model_copy(update={"catalogue": values or None}), old.padded(len(ids.items))
-
-    features, tokens, values = catalogue.describe(ids.items, ids.tokens or ())
-    _require_alike(old, features)
-    if lost := int((old.described & ~features.described[: len(old.vectors)]).sum()):
-        notes.append(
-            f"Warning: the newer catalogue no longer describes {counted(lost, 'item')}. It "
-            "replaces the old one, so it should hold every item."
-        )
-    return ids.model_copy(update={"catalogue": values or None, "tokens": tokens}), features
-
-
-def _require_alike(old: ItemFeatures, new: ItemFeatures) -> None:
-    """The weights and the ranker have a place for each number, and for each kind of feature."""
-
-    def outline(features: ItemFeatures) -> str:
-        shared = (
-            "shared words or categories" if features.tokens.nnz else "no shared word or category"
-        )
-        blank = ", all 0" * bool(features.vectors.numel() and not features.vectors.any())
-        return f"{shared} and {counted(features.vectors.size(1), 'number')} an item{blank}"
-
-    if outline(old) != outline(new):
-        raise DataError(
-            f"The newer catalogue has {outline(new)}, but the run's has {outline(old)}. Give the "
-            "whole catalogue, in the same form, or train afresh."
-        )
-
-
-def _equal(first: ItemFeatures | None, second: ItemFeatures | None) -> bool:
-    ours, theirs = feature_tensors(first), feature_tensors(second)
-    return all(torch.equal(tensor, theirs[name]) for name, tensor in ours.items())

@@ -25,7 +25,11 @@ from tvdiff_pyg.training.checks import (
 from tvdiff_pyg.training.protocol import Hooks, Outcome
 from tvdiff_pyg.training.session import run_logged, set_up, writing
 from tvdiff_pyg.training.trainer import Observer, Trainer
-from tvdiff_pyg.training.updating.checks import require_updatable, updated_config
+from tvdiff_pyg.training.updating.checks import (
+    require_something_new,
+    require_updatable,
+    updated_config,
+)
 from tvdiff_pyg.training.updating.learning import default_epochs, grown_model, judge
 from tvdiff_pyg.training.updating.plan import UpdatePlan, plan_update
 
@@ -43,14 +47,16 @@ def update(
 
     Args:
         run: A finished run's folder, which does not change.
-        source: A file or data in memory. It is read as the run's own data was.
+        source: A file or data in memory. It is read as the run's own data was. With ``items``
+            it may be None.
         out: The new run's folder.
-        settings: ``epochs``, ``device``, ``items`` for a newer catalogue, and any setting that says
-            how a file is read.
+        settings: ``epochs``, ``device``, ``overlap``, ``items`` for a newer catalogue, and any
+            setting that says how a file is read.
         on_event: Called with each event, after it is logged.
     """
     old, new = RunFolder(Path(run).resolve()), RunFolder(out)  # A link may move meanwhile.
     given = {name: value for name, value in (settings or {}).items() if value is not None}
+    require_something_new(source, given)
     require_updatable(old)
     config, manifest, result = updated_config(old, given), old.manifest(), old.finished_result()
     lineage = Parent(
@@ -65,6 +71,8 @@ def update(
         epochs, share = 0, 1.0
     elif "epochs" in given:
         epochs, share = int(given["epochs"]), 1.0
+    elif not len(plan.added) and len(parent.model.interactions) == len(plan.past):
+        epochs, share = 0, 1.0  # The old weights read the newer features as they are.
     else:
         epochs, share = default_epochs(parent, result, plan)
     (users, items), (old_users, old_items) = plan.past.shape, parent.data.train.shape
@@ -170,7 +178,7 @@ def _opening_notes(plan: UpdatePlan, added: Update) -> list[str]:
             f"theirs. For a model that reads times, train afresh with {option('deploy', True)}."
         )
     if not plan.learns:
-        notes.append("Nothing is new, so the new run gives the same lists as the old one")
+        notes.append("There is nothing new to learn, so the model stays as it was")
     return notes
 
 

@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from tvdiff_pyg.datasets.cutting import drop_unusable
 from tvdiff_pyg.datasets.files.remembered import Remembered
 from tvdiff_pyg.datasets.load import read_source
-from tvdiff_pyg.datasets.rows import Mask, Rows, minimums
+from tvdiff_pyg.datasets.prepare import column_warnings
+from tvdiff_pyg.datasets.rows import Rows, minimums
+from tvdiff_pyg.datasets.seen_rows import comparable, matched, on_the_clock_of, require_same_zone
 from tvdiff_pyg.datasets.sorting import natural_order
+from tvdiff_pyg.datasets.swapped import require_unswapped
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.options import option
@@ -19,32 +23,55 @@ from tvdiff_pyg.runs.manifest import Ids
 from tvdiff_pyg.text import counted, other_spelling, quoted
 
 SEEN = "seen before"
+_MANY_ITEMS = 20
 
 
-def read_later_rows(source: Any, settings: Remembered, ids: Ids, past: Interactions) -> Rows:
-    """The source's rows that ``past`` lacks, in order. New ids are numbered after the old."""
+def read_new_rows(
+    source: Any, settings: Remembered, ids: Ids, past: Interactions, overlap: bool | None
+) -> Rows:
+    """The source's rows that ``past`` lacks, in order. New ids are numbered after the old.
+
+    ``overlap`` says whether the source repeats rows of the run, where no time can tell.
+    """
     name, rows, _ = read_source(source, settings, ids.inferred.is_adjacency)
+    of_a_whole_log = column_warnings(rows)  # In a day's rows it is no fault that no item recurs.
+    rows.notes = [note for note in rows.notes if note not in of_a_whole_log]
     _require_like(past, rows, name)
+    if past.time is not None and rows.times is not None:
+        rows.times = on_the_clock_of(past.time.numpy(), rows.times, name, settings.time_zone)
     drop_unusable(rows, np.inf if past.time is None else past.now)
+    if not len(rows):
+        raise DataError(f"No row is left in {name}.{rows.account()}")
     if rows.times is not None:
         rows.keep(rows.times.argsort(kind="stable"))
     if past.time is None:
         rows.times = None
 
     rows.item_ids = _spelled_as(ids.items, rows.item_ids, "item", rows.notes)
-    if set(ids.items).isdisjoint(rows.item_ids):
-        rows.notes.append(f"Warning: the run has none of the items in {name}. Check the columns.")
     if settings.layout == "baskets":
         _name_baskets(rows, ids, past, settings.min_item_users > 1)
+        overlap = True
     else:
         rows.user_ids = _spelled_as(ids.users, rows.user_ids, "user", rows.notes)
+        old = _row_counts(ids.users, past.user), _row_counts(ids.items, past.item)
+        is_named = {"user_col", "item_col"} <= settings.given
+        require_unswapped(old, (rows.user_ids, rows.item_ids), name, is_named)
+    if len(rows.item_ids) >= _MANY_ITEMS and set(ids.items).isdisjoint(rows.item_ids):
+        rows.notes.append(f"Warning: the run has none of the items in {name}. Check the columns.")
 
     _number_after(ids, rows)
-    _drop_seen(rows, past)
+    _drop_seen(rows, past, name, overlap)
     if settings.min_user_items > 1 or settings.min_item_users > 1:
         _keep_core(rows, past, settings)
         _number_after(ids, rows)
     return rows
+
+
+def no_rows(ids: Ids, past: Interactions) -> Rows:
+    """With the columns of the run's."""
+    times, weights = (None if c is None else c[:0].numpy() for c in (past.time, past.edge_weight))
+    pairs = np.empty((2, 0), np.int64)
+    return Rows(ids.users.copy(), ids.items.copy(), pairs, times=times, weights=weights)
 
 
 def extended(known: list[str], others: Sequence[str]) -> list[str]:
@@ -115,7 +142,11 @@ def _number_after(ids: Ids, rows: Rows) -> None:
     rows.adopt_ids(users, items)
 
 
-def _drop_seen(rows: Rows, past: Interactions) -> None:
+def _row_counts(ids: list[str], nodes: Tensor) -> dict[str, int]:
+    return dict(zip(ids, nodes.bincount(minlength=len(ids)).tolist(), strict=True))
+
+
+def _drop_seen(rows: Rows, past: Interactions, name: str, overlap: bool | None) -> None:
     """A row is its pair with its time and weight, and may be new only where it comes more often."""
     old = [past.user.numpy() * len(rows.item_ids) + past.item.numpy()]
     new: list[NDArray[Any]] = [rows.keys()]
@@ -123,30 +154,28 @@ def _drop_seen(rows: Rows, past: Interactions) -> None:
         rows.drop(np.isin(new[0], old[0]), SEEN)
         rows.merge_repeats()
         return
-    for theirs, ours in ((past.time, rows.times), (past.edge_weight, rows.weights)):
-        if theirs is not None and ours is not None:
-            old.append(theirs.numpy())
-            new.append(ours)
-    rows.drop(_matched(old, new), SEEN)
-    if past.time is None and rows.dropped[SEEN]:
-        rows.notes.append(
-            "The run has no times, so a row that equals an old one was taken to be that one."
+    if past.time is not None and rows.times is not None:
+        for columns, times in zip(
+            (old, new), comparable(past.time.numpy(), rows.times), strict=True
+        ):
+            columns.append(times)
+    if past.edge_weight is not None and rows.weights is not None:
+        old.append(past.edge_weight.numpy())
+        new.append(rows.weights)
+    is_seen = matched(old, new)
+    if past.time is not None:
+        require_same_zone((old[0], old[1]), (new[0][~is_seen], new[1][~is_seen]), name)
+    elif overlap is False:
+        return
+    elif (
+        not overlap and (past.repeats or rows.weights is not None) and 0 < is_seen.sum() < len(past)
+    ):
+        raise DataError(
+            f"The run has no times, so {counted(int(is_seen.sum()), 'row')} of {name} may be old "
+            f"or may be repeat purchases. Give {option('overlap', False)} if every row is new, or "
+            f"{option('overlap', True)} to leave out those that equal old ones."
         )
-
-
-def _matched(old: list[NDArray[Any]], new: list[NDArray[Any]]) -> Mask:
-    """Which new rows have an equal old row of their own. The first column is the pair."""
-    is_near = np.isin(old[0], new[0])
-    columns = [np.concatenate([a[is_near], b]) for a, b in zip(old, new, strict=True)]
-    order, olds = np.lexsort(columns), int(is_near.sum())
-    # The sort is stable, so in each run of equal rows the old ones come first.
-    starts = np.ones(len(order), dtype=bool)
-    starts[1:] = np.any([np.diff(column[order]) != 0 for column in columns], axis=0)
-    group = starts.cumsum() - 1
-    place = np.arange(len(order)) - np.flatnonzero(starts)[group]
-    matched = np.empty_like(starts)
-    matched[order] = place < 2 * np.bincount(group, order < olds)[group]
-    return matched[olds:]
+    rows.drop(is_seen, SEEN)
 
 
 def _keep_core(rows: Rows, past: Interactions, settings: Remembered) -> None:
