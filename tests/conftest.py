@@ -1,12 +1,15 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 from typer.testing import CliRunner
 
+from tvdiff_pyg import models, settings
 from tvdiff_pyg.cli.commands import make_app
+from tvdiff_pyg.settings import plugins
 
 # One thread each keeps parallel workers, and the processes they start, out of each other's way.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -46,9 +49,7 @@ def cli():
     app = make_app()
 
     def run(*arguments, ok=True):
-        result = CliRunner().invoke(
-            make_app(), [str(part) for part in arguments], catch_exceptions=False
-        )
+        result = CliRunner().invoke(app, [str(part) for part in arguments], catch_exceptions=False)
         assert (result.exit_code == 0) == ok, result.output
         return result
 
@@ -68,3 +69,20 @@ def mirror(monkeypatch, tmp_path):
         pytest.skip("needs the real benchmarks: set TVDIFF_DATA_MIRROR")
     monkeypatch.setenv("TVDIFF_DATA_DIR", str(tmp_path / "cache"))
     return Path(folder)
+
+
+@pytest.fixture
+def own_models(tmp_path, monkeypatch):
+    """Works in an empty folder, and afterwards forgets the models that the test registered."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(plugins, "_plugin_of", {})
+    monkeypatch.delenv("TVDIFF_PLUGINS", raising=False)
+    built_in = set(settings.MODELS)
+    yield
+    for table in (settings.MODELS, models.MODELS, plugins.OUTSIDE_MODELS):
+        for name in table.keys() - built_in:
+            del table[name]
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
