@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from tvdiff_pyg.experiments.jobs.tuned import Tuning
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.state.run import MAIN_METRIC, WatchedRun
 from tvdiff_pyg.tui.state.tables import ResultTable, TableRow, settings_text
@@ -29,24 +30,6 @@ class _Figure(BaseModel):
         return f"{self.low:{sign}.4f} to {self.high:{sign}.4f}" if is_known else ""
 
 
-class _Tuning(BaseModel):
-    method: str = ""
-    trials: int = 0
-    best_trial: int | None = None
-    settings: dict[str, Any] = {}
-    file: str | None = None
-
-    @property
-    def text(self) -> str:
-        searched = f"{self.trials} trial{'s' * (self.trials != 1)}"
-        return searched if self.method == "search" else self.method
-
-    @property
-    def details(self) -> str:
-        origin = f"trial {self.best_trial} of {self.trials}" if self.best_trial else self.file
-        return "  ".join(filter(None, (origin or self.text, settings_text(self.settings))))
-
-
 class _Row(BaseModel):
     label: str
     model: str
@@ -56,7 +39,7 @@ class _Row(BaseModel):
     p_value: float | None = None
     differences: dict[str, _Figure] = {}
     seed_noise_unknown: bool = False
-    tuning: _Tuning | None = None
+    tuning: Tuning | None = None
 
 
 class _MissingJob(BaseModel):
@@ -135,7 +118,7 @@ def _table_row(row: _Row, jobs: Sequence[WatchedRun]) -> TableRow:
         "95% interval": main.interval(),
         "Now": _progress(open_jobs[0]) if open_jobs else "not run" * (main.mean is None),
         "Recall@20": figure("recall@20").text(),
-        "Tuned": tuning.text if tuning else "",
+        "Tuned": tuning.summary if tuning else "",
         "p": "" if row.p_value is None else _p_text(row.p_value),
         "Seeds": str(len(row.runs) or ""),
         "Train": "" if seconds is None else formatting.duration(seconds),
@@ -145,12 +128,17 @@ def _table_row(row: _Row, jobs: Sequence[WatchedRun]) -> TableRow:
     details = {
         "NDCG@20": main.text() + spread + ". The seed's noise is unknown" * row.seed_noise_unknown,
         "less the best": behind.interval() and f"{behind.text('+')} ({behind.interval('+')})",
-        "settings": tuning.details if tuning else "",
+        "settings": _origin(tuning) if tuning else "",
         "runs": ", ".join(job.folder.path.name for job in jobs),
         "failed": next((job.reason for job in jobs if job.reason), ""),
     }
     opens = next((job for job in jobs if job.active), jobs[0] if jobs else None)
     return TableRow(row.label, cells, main.mean, details, opens)
+
+
+def _origin(tuning: Tuning) -> str:
+    origin = f"trial {tuning.best_trial} of {tuning.trials}" if tuning.best_trial else tuning.file
+    return f"{origin or tuning.summary}  {settings_text(tuning.settings)}".strip()
 
 
 def _progress(job: WatchedRun) -> str:

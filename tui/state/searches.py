@@ -11,7 +11,6 @@ from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.state.form import changes_from_preset
 from tvdiff_pyg.tui.state.tables import ResultTable, TableRow, setting_text, settings_text
-from tvdiff_pyg.tui.state.train_process import TrainRequest
 
 if TYPE_CHECKING:
     from optuna.trial import FrozenTrial
@@ -60,13 +59,8 @@ def _row(number: int, trial: "FrozenTrial", about: dict[str, Any]) -> TableRow:
     }
     label = f"{number}" + " preset" * (number == 1) + "…" * (state == "unfinished")
     details = {"settings": settings_text(trial.params)}
-    return TableRow(label, cells, score, details, _request(about, trial.params))
-
-
-def _request(about: dict[str, Any], params: dict[str, Any]) -> TrainRequest:
-    """An older journal does not say what its data was, so the form then asks for it."""
-    if "config" in about:
-        config = RunConfig.model_validate(about["config"])
-        return changes_from_preset(config.source, config.flat() | params)
-    basis = {k: v for k, v in about.get("basis", {}).items() if k not in ("data", "search space")}
-    return changes_from_preset("", {"preset": "default"} | basis | params)
+    if "config" not in about:
+        return TableRow(label, cells, score, details)
+    config = RunConfig.model_validate(about["config"])
+    request = changes_from_preset(config.source, config.flat() | trial.params)
+    return TableRow(label, cells, score, details, request)

@@ -1,4 +1,4 @@
-"""The lines of the Results tab. What an older run did not record is left out."""
+"""The lines of the Results tab."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

@@ -222,11 +222,8 @@ def _csv(backtest: Backtest) -> str:
         for name, figure in row.figures.items():
             record |= {name: figure.mean, f"{name}_std": figure.std}
             record |= {f"{name}_fold_{n}": value for n, value in enumerate(figure.values, 1)}
-        records.append(record)
-    later = [
-        {"p_value": row.p_value, "seed_noise_unknown": row.seed_noise_unknown}
-        | {"tuning": row.tuning[0].method, "tuning_trials": min(t.trials for t in row.tuning)}
-        | interval_fields(row.figures, row.differences)
-        for row in backtest.rows
-    ]
-    return as_csv(records, later)
+        record |= {"p_value": row.p_value, "seed_noise_unknown": row.seed_noise_unknown}
+        record["tuning"] = row.tuning[0].method
+        record["tuning_trials"] = min(tuning.trials for tuning in row.tuning)
+        records.append(record | interval_fields(row.figures, row.differences))
+    return as_csv(records)

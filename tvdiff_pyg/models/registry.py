@@ -51,6 +51,9 @@ def register_model(name: str | ModelInfo) -> Callable[[ModelClassT], ModelClassT
     def register(model: ModelClassT) -> ModelClassT:
         _check_class(model)
         info = name if isinstance(name, ModelInfo) else _info_from_class(name, model)
+        # On the class, so that a subclass inherits them.
+        model.settings_class, model.serves_baskets = info.settings, info.serves_baskets
+        model.presets, model.search_space = info.presets, info.search_space
         if info is not built_in_models().get(info.name):
             check_info(info)
             _require_free(info.name, model)
@@ -75,6 +78,10 @@ def _check_class(model: Any) -> None:
 
 
 def _info_from_class(name: str, model: type[Model[Any]]) -> ModelInfo:
+    # What has no class attribute comes from the nearest registered base.
+    known = {registered: model_table()[other] for other, registered in MODELS.items()}
+    base = next((known[base] for base in model.__mro__[1:] if base in known), None)
+    same_search = base and base.search_space is model.search_space
     return ModelInfo(
         name=name,
         title=model.title or name,
@@ -83,7 +90,9 @@ def _info_from_class(name: str, model: type[Model[Any]]) -> ModelInfo:
         serves_baskets=model.serves_baskets,
         presets=model.presets,
         search_space=model.search_space,
+        search_space_when=base.search_space_when if base and same_search else {},
         has_stages=model.stages is not Model.stages,
+        needs=base.needs if base else None,
     )
 
 

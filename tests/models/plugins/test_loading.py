@@ -193,3 +193,14 @@ def test_a_model_brings_its_title_and_its_own_presets():
     )
     assert (demo.title, demo.training.epochs, demo.hyperparameters) == ("Mine!", 3, {"size": 8})
     assert lastfm.hyperparameters == {"size": 9}
+
+
+def test_a_subclass_inherits_the_presets_and_the_search_of_a_built_in_model(own_models):
+    for name in ("tvdiff", "lightgcn", "buy-again"):
+        models.register_model(f"my-{name}")(type("Mine", (models.MODELS[name],), {}))
+        own, base = model_info(f"my-{name}"), model_info(name)
+        for part in ("settings", "presets", "search_space_when", "serves_baskets", "needs"):
+            assert getattr(own, part) == getattr(base, part)
+        assert own.title == own.name
+    mine, built_in = (resolve_config("lastfm", {"model": n}) for n in ("my-tvdiff", "tvdiff"))
+    assert mine.hyperparameters == built_in.hyperparameters and mine.hyperparameters["ranker"]

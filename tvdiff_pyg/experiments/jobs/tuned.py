@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from tvdiff_pyg.runs.events import Record
+from tvdiff_pyg.text import counted
 
 
 class Tuning(Record):
@@ -38,7 +39,7 @@ class Tuning(Record):
         """For a table's cell."""
         if self.method != "search":
             return self.method
-        trials = f"{self.trials} trial{'s' * (self.trials != 1)}"
+        trials = counted(self.trials, "trial")
         return "file, " * bool(self.file) + trials + " so far" * (not self.is_settled)
 
 

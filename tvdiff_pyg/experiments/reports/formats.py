@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -60,13 +59,12 @@ def write_formats(
     return paths
 
 
-def as_csv(*parts: Sequence[Mapping[str, object]]) -> str:
-    """Each part has a record for each row, and all of its columns come before the next part's."""
+def as_csv(records: Sequence[Mapping[str, object]]) -> str:
     text = io.StringIO()
-    names = list(dict.fromkeys(name for part in parts for record in part for name in record))
+    names = dict.fromkeys(name for record in records for name in record)
     writer = csv.DictWriter(text, names, lineterminator="\n")
     writer.writeheader()
-    writer.writerows(dict(ChainMap(*map(dict, row))) for row in zip(*parts, strict=True))
+    writer.writerows(records)
     return text.getvalue()
 
 

@@ -194,11 +194,8 @@ def _csv(report: Report) -> str:
         record["shared_times"] = report.shared_times
         for name, figure in row.figures.items():
             record |= {name: figure.mean, f"{name}_std": figure.std}
-        records.append(record | {f"paper_{name}": value for name, value in row.paper.items()})
-    later = [
-        {"seed_noise_unknown": row.seed_noise_unknown, "tuning": row.tuning.method}
-        | {"tuning_trials": row.tuning.trials, "tuning_cpu_seconds": row.tuning.cpu_seconds}
-        | interval_fields(row.figures, row.differences)
-        for row in report.rows
-    ]
-    return as_csv(records, later)
+        record |= {f"paper_{name}": value for name, value in row.paper.items()}
+        record |= {"seed_noise_unknown": row.seed_noise_unknown, "tuning": row.tuning.method}
+        record |= {"tuning_trials": row.tuning.trials, "tuning_cpu_seconds": row.tuning.cpu_seconds}
+        records.append(record | interval_fields(row.figures, row.differences))
+    return as_csv(records)

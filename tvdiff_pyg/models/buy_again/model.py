@@ -23,8 +23,6 @@ class BuyAgain(RecentPopularity[BuyAgainSettings]):
     did. The recent best sellers break ties, and come after them.
     """
 
-    settings_class = BuyAgainSettings
-
     def scoring_choices(self) -> Mapping[str, Sequence[Any]]:
         choices = super().scoring_choices()
         return {name: _OWN_FADES if name == "own_fade" else choices[name] for name in choices}

@@ -29,8 +29,6 @@ _CANDIDATES: dict[str, tuple[float, ...]] = {
 class ContentKNN(Model[ContentKNNSettings]):
     """Each item of a history votes for the items whose features are nearest to its own."""
 
-    settings_class = ContentKNNSettings
-
     def scoring_choices(self) -> Mapping[str, Sequence[Any]]:
         idle = () if self.interactions.ordered else ("order_power",)
         return {

@@ -39,7 +39,6 @@ class EmbeddingModel(Model[SettingsT]):
     """
 
     distribution = "softmax"
-    serves_baskets = False
     row_reduction: ClassVar[RowReduction] = "mean"
 
     def __init__(self, data: ModelData, settings: SettingsT | None = None) -> None:

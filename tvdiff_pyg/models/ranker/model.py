@@ -12,8 +12,6 @@ from tvdiff_pyg.signals.item_graph import ItemGraph
 class SignalRanker(Model[SignalRankerSettings]):
     """A model that is all last stage: training fits the ranker, and the run folder keeps it."""
 
-    settings_class = SignalRankerSettings
-
     def scorer(self) -> Scorer:
         """What it falls back to with too little data for a ranker: its first signal."""
         rows = self.interactions

@@ -21,7 +21,6 @@ FADES = (0.02, 0.002, 0.005, 0.01, 0.05, 0.1, 0.3, 1.0)
 class RecentPopularity(Model[SettingsT]):
     """Scores an item by its users, each of whom counts for less the longer ago they had it."""
 
-    settings_class = RecentPopularitySettings
     scores_empty_history = True
 
     def scoring_choices(self) -> Mapping[str, Sequence[Any]]:

@@ -55,8 +55,6 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             model.loss(batch)["loss"].backward()
     """
 
-    settings_class = TVDiffSettings
-
     neighbors: Tensor
     similarity: Tensor
     order: PositionalSum | None

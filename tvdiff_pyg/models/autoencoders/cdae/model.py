@@ -36,7 +36,6 @@ class CDAE(RowModel[CDAESettings]):
     The paper updates after each user; here a step takes a batch of them.
     """
 
-    settings_class = CDAESettings
     distribution = "softmax"
 
     def build(self) -> None:

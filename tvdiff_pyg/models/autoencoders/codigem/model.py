@@ -23,8 +23,6 @@ class CODIGEM(RowModel[CODIGEMSettings]):
     part in scoring, so the recommender is the same without them.
     """
 
-    settings_class = CODIGEMSettings
-
     def build(self) -> None:
         hidden = self.settings.hidden
         layers: list[nn.Module] = [RowLinear(self.num_items, hidden), nn.PReLU()]

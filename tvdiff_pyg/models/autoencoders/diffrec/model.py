@@ -24,7 +24,6 @@ class DiffRec(RowModel[DiffRecSettings]):
     losses. Scoring walks the reverse chain from the clean history, exactly, at the hidden width.
     """
 
-    settings_class = DiffRecSettings
     step_blocks = 8
 
     step_weights: Tensor

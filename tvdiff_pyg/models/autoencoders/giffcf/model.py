@@ -29,7 +29,6 @@ class GiffCF(RowModel[GiffCFSettings]):
     reverse chain sharpens ``F_T(x)`` with it. Dense blocks are ``[items, rows]`` throughout.
     """
 
-    settings_class = GiffCFSettings
     step_blocks = 24
 
     largest_singular: Tensor

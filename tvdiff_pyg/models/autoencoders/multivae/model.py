@@ -26,7 +26,6 @@ class MultiVAE(RowModel[MultiVAESettings]):
     Scoring decodes the Gaussian's mean.
     """
 
-    settings_class = MultiVAESettings
     distribution = "softmax"
 
     updates: Tensor

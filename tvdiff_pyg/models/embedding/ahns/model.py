@@ -20,8 +20,6 @@ class AHNS(LightBackbone[AHNSSettings]):
     where ``s`` is the positive's score: a pair that is already learnt gets an easier negative.
     """
 
-    settings_class = AHNSSettings
-
     def with_negatives(self, batch: Tensor, final: Tensor) -> Tensor:
         users, pairs = batch[:, 0], batch[:, :2]
         items = torch.cat([pairs[:, 1:], self.triples.unseen(users, self.settings.candidates)], 1)

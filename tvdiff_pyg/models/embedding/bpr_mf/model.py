@@ -18,8 +18,6 @@ class BPRMF(EmbeddingModel[BPRSettings]):
     an unseen one. Adam on shuffled pairs replaces the paper's SGD on draws with replacement.
     """
 
-    settings_class = BPRSettings
-
     def loss(self, batch: Tensor) -> dict[str, Tensor]:
         vectors = gather(self.table, batch)
         return bpr_terms(vectors, vectors, self.settings.penalty)

@@ -23,8 +23,6 @@ class DDRM(TwoStageModel[DDRMSettings], LightBackbone[DDRMSettings]):
     the user's ideal item, which the reverse chain makes from the mean of the history.
     """
 
-    settings_class = DDRMSettings
-
     def denoising_batches(self) -> Sequence[Tensor]:
         if self.settings.triples == "pairs":
             return super().denoising_batches()

@@ -35,7 +35,6 @@ class HDRM(TwoStageModel[HDRMSettings]):
     are not part of it.
     """
 
-    settings_class = HDRMSettings
     row_reduction = "sum"
 
     def embeddings(self) -> Tensor:

@@ -43,8 +43,6 @@ class LightGCN(LightBackbone[LightGCNSettings]):
     every user of a batch.
     """
 
-    settings_class = LightGCNSettings
-
     def with_negatives(self, batch: Tensor, final: Tensor) -> Tensor:
         s, users = self.settings, batch[:, 0]
         if s.sampler == "uniform":

@@ -55,8 +55,6 @@ class MixGCF(MixingBackbone[MixGCFSettings]):
     LightGCN does.
     """
 
-    settings_class = MixGCFSettings
-
     def loss(self, batch: Tensor) -> dict[str, Tensor]:
         layers = self.mixed_triples(batch)
         return bpr_terms(layers.mean(2), layers[:, :, 0], self.settings.penalty)

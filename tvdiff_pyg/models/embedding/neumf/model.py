@@ -27,8 +27,6 @@ class NeuMF(EmbeddingModel[NeuMFSettings]):
     vectors. The two branches are not pretrained.
     """
 
-    settings_class = NeuMFSettings
-
     def __init__(self, data: ModelData, settings: NeuMFSettings | None = None) -> None:
         super().__init__(data, settings)
         s = self.settings

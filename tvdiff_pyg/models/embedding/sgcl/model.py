@@ -35,7 +35,6 @@ class SGCL(MixingBackbone[SGCLSettings]):
     views of the graph, which are drawn once an epoch. It scores as LightGCN does.
     """
 
-    settings_class = SGCLSettings
     row_reduction = None  # Each node is contrasted with the rest of its batch.
 
     def batches(self) -> Sequence[ContrastBatch]:

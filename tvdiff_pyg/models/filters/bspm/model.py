@@ -24,8 +24,6 @@ class BSPM(SpectralFilter[BSPMSettings]):
     settings rely on the error of a few coarse steps, so the exact exponential would not do.
     """
 
-    settings_class = BSPMSettings
-
     def __init__(self, data: ModelData, settings: BSPMSettings | None = None) -> None:
         super().__init__(data, settings)
         self._time_is_unset = self.settings.sharpen_time is None

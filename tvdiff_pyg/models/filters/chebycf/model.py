@@ -20,8 +20,6 @@ class ChebyCF(SpectralFilter[ChebyCFSettings]):
     spectrum, with a step on its smoothest part.
     """
 
-    settings_class = ChebyCFSettings
-
     def scorer(self) -> Scorer:
         s, graph = self.settings, self.normalized
         coefficients = plateau_coefficients(s.order, s.flatness)

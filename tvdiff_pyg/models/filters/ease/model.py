@@ -26,8 +26,6 @@ class EASE(Model[EASESettings]):
     is exact too: ``λQ = I − RᵀKR``.
     """
 
-    settings_class = EASESettings
-
     inverse: Tensor
     """Q or K."""
     diagonal: Tensor

@@ -18,8 +18,6 @@ class GFCF(SpectralFilter[GFCFSettings]):
     The scores are ``X (P + α D^-½ V Vᵀ D^½)``: a linear filter plus an ideal low-pass one.
     """
 
-    settings_class = GFCFSettings
-
     def scorer(self) -> Scorer:
         graph, low_pass = self.normalized, self.low_pass(0.5)
 

@@ -20,8 +20,6 @@ class ItemKNN(Model[ItemKNNSettings]):
     history. The similarity is the cosine ``shared users / (√(d_i d_j) + shrinkage)``.
     """
 
-    settings_class = ItemKNNSettings
-
     neighbors: Tensor
     similarity: Tensor
 

@@ -29,7 +29,6 @@ class LinkProp(Model[LinkPropSettings]):
     next, while the walks stay on R. :meth:`scorer` then scores all users once for each extra round.
     """
 
-    settings_class = LinkPropSettings
     choices_interact = True
 
     def __init__(self, data: ModelData, settings: LinkPropSettings | None = None) -> None:
