@@ -39,6 +39,20 @@ def test_new_users_get_the_popular_items_and_are_reported_apart():
     assert new.keys() == returning.keys() == {"users", *figures["test"]}
 
 
+def test_the_tally_counts_what_was_found_with_a_paired_interval():
+    """Of 30 items, the lists hold 0 to 9. The best sellers of new users are 20 to 29."""
+    seen, test = torch.zeros(5, 30), torch.zeros(5, 30)
+    seen[0, 20:] = seen[1, 20] = seen[4, 20:25] = 1
+    test[1, [0, 1, 15]] = test[2, [0, 1, 2, 3]] = test[3, [0, 25]] = test[4, [25, 15]] = 1
+    window = Window(Interactions.of(SparseMatrix.from_dense(seen)), SparseMatrix.from_dense(test))
+    groups = measure_test(zeros, window, window).figures["backtest"].groups
+    counts = {name: (group.users, group.pairs, group.found) for name, group in groups.items()}
+    assert counts == {"all": (4, 11, 7), "new": (2, 6, 5), "returning": (2, 5, 2)}
+    new = groups["new"]  # Their leads are 4 - 0 and 1 - 1, and Student's t is 12.706.
+    assert new.baselines == {"popularity": 1}
+    assert new.margins == {"popularity": pytest.approx(12.706 * 8**0.5 * 2**0.5, rel=1e-4)}
+
+
 def test_an_empty_group_has_no_figures():
     test = pairs([0, 1, 0, 0], [1, 0, 0, 0], [0] * 4, [0] * 4)
     figures = measure(test).figures

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, sample_users
 from tvdiff_pyg.evaluation.per_user import user_figures
+from tvdiff_pyg.evaluation.tally import tally
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models import Popularity, Scorer
 from tvdiff_pyg.models.recent_popularity.model import FADES, RecentPopularity
 from tvdiff_pyg.models.recent_popularity.settings import RecentPopularitySettings
-from tvdiff_pyg.runs.events import Group
+from tvdiff_pyg.runs.events import Backtest, Group
 
 _TUNING_USERS = 4096
 
@@ -54,12 +55,18 @@ def measure_test(
     figures: dict[str, Any] = {
         "test": everyone,
         "groups": {"new": group(is_new), "returning": group(~is_new)},
-        "popularity": lists_of(Popularity(past).scorer()).metrics(cutoffs),
     }
+    baselines = {"popularity": lists_of(Popularity(past).scorer())}
     if past.time is not None:
         recent = RecentPopularity(past, _tuned_on(validation)).scorer()
-        figures["recent_popularity"] = lists_of(recent).metrics(cutoffs)
+        baselines["recent_popularity"] = lists_of(recent)
         figures["new_items"] = _new_items(lists, cutoffs)
+    figures |= {name: each.metrics(cutoffs) for name, each in baselines.items()}
+    groups = {"all": is_new | True, "new": is_new, "returning": ~is_new}
+    figures["backtest"] = Backtest(
+        known_until=None if past.time is None or not len(past) else float(past.time.max()),
+        groups={name: tally(lists, baselines, members) for name, members in groups.items()},
+    )
     return Measurement(figures, user_figures(lists, past.history), seconds)
 
 

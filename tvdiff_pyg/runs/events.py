@@ -10,6 +10,8 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 Split = Literal["validation", "test"]
 Group = dict[str, int | float | None]
 """How many ``users`` a group has, and each of their metrics. With no users, those are None."""
+TALLIED_LENGTH = 10
+_MOST_BACKTESTS = 90
 
 
 class Record(BaseModel):
@@ -42,6 +44,27 @@ class Update(Record):
     learning_rate_share: float = 1
 
 
+class Tally(Record):
+    """How many of some users' test pairs were among the first ``TALLIED_LENGTH`` of their lists."""
+
+    users: int
+    pairs: int
+    found: int
+    baselines: dict[str, int]
+    """What each baseline found, under its name in :class:`Result`."""
+    margins: dict[str, float]
+    """Half of the 95% interval of the lead over each baseline, paired over 2 or more users."""
+
+
+class Backtest(Record):
+    """A test in the plain counts that a report shows."""
+
+    known_until: float | None
+    """The time of the latest row that the lists knew."""
+    groups: dict[str, Tally]
+    """Of ``all`` users, the ``new`` ones and the ``returning`` ones."""
+
+
 class Result(Record):
     """What a finished run achieved."""
 
@@ -69,6 +92,9 @@ class Result(Record):
     """With times, the same for the recent best sellers, whose fading is tuned on validation."""
     new_items: dict[str, int] = {}
     """With times, the test ``items`` that nobody had before, their ``pairs``, and ``hits@k``."""
+    backtest: Backtest | None = None
+    earlier_backtests: list[Backtest] = []
+    """Those of the updates before this one, whose folders may be gone. The oldest is first."""
     thermodynamics: Thermodynamics | None = None
     chosen: dict[str, Any] = {}
     """Scoring settings that were chosen on the same pairs as the epoch."""
@@ -81,6 +107,12 @@ class Result(Record):
     test_seconds: float = 0
     peak_memory_bytes: int = 0
     peak_gpu_memory_bytes: int | None = None
+
+    @property
+    def daily_backtests(self) -> list[Backtest]:
+        """Those of the latest updates up to this one."""
+        own = [self.backtest] if self.update and self.backtest else []
+        return [*self.earlier_backtests, *own][-_MOST_BACKTESTS:]
 
     @property
     def learning_seconds(self) -> float:

@@ -121,6 +121,7 @@ def _learn(
         refitted=phase == "refit",
         deployed=phase == "deploy",
         update=added,
+        earlier_backtests=old.daily_backtests,
         **measured.figures,
         train_seconds=seconds,
         test_seconds=measured.seconds,
