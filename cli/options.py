@@ -8,7 +8,7 @@ import typer
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings import read_config
 
-Data = Annotated[str, typer.Argument(help="A benchmark's name, demo, or a file.")]
+Data = Annotated[str, typer.Argument(help="A benchmark's name, demo, a file, or a database.")]
 Run = Annotated[Path, typer.Argument(help="A run folder.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Device = Annotated[

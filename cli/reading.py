@@ -42,6 +42,8 @@ _METAVARS = {
     "test_from": "TIME",
     "event_weights": "LIST",
     "sheet": "NAME",
+    **dict.fromkeys(("table", "items_table"), "NAME"),
+    **dict.fromkeys(("query", "items_query"), "SQL"),
 }
 
 

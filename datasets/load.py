@@ -90,6 +90,7 @@ def _read_object(source: Any, settings: DataSettings) -> tuple[str, Rows, Rows |
     for_tables = set() if settings.test else _COLUMNS - {"decimal"} if settings.items else _COLUMNS
     for_tables = for_tables if settings.titles else {*for_tables, "title_col"}
     not_for_frames = for_files - {"layout"} if settings.layout == "wide" else for_files
+    settings.refuse(("table", "query"), "Data in memory is not a database")
     source, test = memory.collected(source), None
     if memory.is_frame(source):
         name = "the DataFrame"

@@ -1,13 +1,16 @@
 """Sources that a name or a path gives: the benchmarks, the demo and files. None needs torch."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tvdiff_pyg.database.address import is_database, without_password
 from tvdiff_pyg.datasets.built_in.published import read_attributes, read_sequences, read_split
 from tvdiff_pyg.datasets.built_in.shop import generate_shop
 from tvdiff_pyg.datasets.catalogue import Catalogue, read_catalogue
 from tvdiff_pyg.datasets.cutting import Parts
 from tvdiff_pyg.datasets.files.sources import read_files
+from tvdiff_pyg.datasets.from_database import read_database
 from tvdiff_pyg.datasets.prepare import Prepared, column_warnings, prepare
 from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.errors import DataError
@@ -49,9 +52,14 @@ def read_paths(
     names: Sequence[str], settings: DataSettings, expect_adjacency: bool = False
 ) -> tuple[str, Rows, Rows | None]:
     """The name, the rows and any test rows of files, folders and patterns."""
-    paths = [Path(name).expanduser() for name in names]
-    name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
-    rows = read_files(name, paths, settings, expect_adjacency)
+    names = [without_password(os.fspath(name)) for name in names]
+    if len(names) == 1 and is_database(name := names[0]):
+        rows = read_database(name, settings)
+    else:
+        paths = [Path(name).expanduser() for name in names]
+        name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
+        settings.refuse(("table", "query"), f"{name} is not a database")
+        rows = read_files(name, paths, settings, expect_adjacency)
     rows.notes += column_warnings(rows)
     return name, rows, read_test_file(settings, rows.is_adjacency)
 

@@ -8,6 +8,7 @@ from typing import cast
 
 import numpy as np
 
+from tvdiff_pyg.database.address import is_database
 from tvdiff_pyg.datasets.catalogue import cells
 from tvdiff_pyg.datasets.catalogue.availability import availability_columns, unavailable_rows
 from tvdiff_pyg.datasets.catalogue.cells import Kind
@@ -27,6 +28,7 @@ from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
 from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.values import Floats
+from tvdiff_pyg.datasets.from_database import database_table
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
@@ -75,7 +77,12 @@ def _read(
     keys: Keys = {_HEADING: settings.items_id_col}
     if not settings.item_vectors:  # with them, a column of ids is enough
         keys[TITLE] = None
-    with open_table(path, reading, keys, Progress()) as table:
+    if is_database(address := str(settings.items)):
+        source = database_table(address, settings.items_table, settings.items_query, "items_")
+    else:
+        settings.refuse(("items_table", "items_query"), f"{path} is not a database")
+        source = open_table(path, reading, keys, Progress())
+    with source as table:
         if table.layout != "table":
             raise DataError(f"{path} is not a table of item ids and their features.")
         table.allows_lists = True

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from tvdiff_pyg.database.address import is_server, without_password
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs.atomic import SAFETENSORS_TEMPORARY, is_leftover, replacing, write_text
 from tvdiff_pyg.runs.damage import REMEDY, checksum, reading
@@ -208,6 +209,8 @@ def find_run_paths(root: str | Path) -> list[str]:
 
 def source_stem(source: str) -> str:
     """A source's name as it stands in a folder's: ``my-orders`` for ``data/my orders.csv.gz``."""
+    if is_server(source):
+        source = without_password(source).partition("?")[0].rpartition("@")[2]
     return re.sub(r"[^\w-]+", "-", Path(source).name.split(".")[0]).strip("-") or "data"
 
 

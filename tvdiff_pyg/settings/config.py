@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tvdiff_pyg.database.address import without_password
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings.base import DataSize, ModelSettings, Settings, unknown
 from tvdiff_pyg.settings.data import DataSettings
@@ -71,7 +72,7 @@ def resolve_config(
         return {name: value for name, value in merged.items() if name in group.model_fields}
 
     return RunConfig(
-        source=source,
+        source=without_password(source),
         model=info.name,
         preset=preset,
         data=DataSettings.parse(share_of(DataSettings)),

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
+from tvdiff_pyg.database.address import without_password
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings.base import Settings
@@ -20,10 +21,12 @@ OFF = "none"
 """In place of a column's name, it keeps a recognised column from being read."""
 
 CATALOGUE_SETTINGS = (
+    *("items_table", "items_query"),
     *("items", "items_id_col", "text_cols", "category_cols", "list_cols", "list_sep"),
     *("number_cols", "vector_col", "item_vectors", "items_keep", "available_col"),
 )
 UPDATE_SETTINGS = (
+    *("table", "query", "items_table", "items_query"),
     *("user_col", "item_col", "time_col", "rating_col", "weight_col", "event_col", "event_weights"),
     *("title_col", "titles", "titles_id_col", "items", "items_id_col", "item_vectors"),
     *("items_keep", "layout", "sep", "encoding", "header", "skip_rows", "quotes", "escape"),
@@ -45,6 +48,10 @@ _NOT_IN_LAYOUT = {
 class DataSettings(Settings):
     """Options for reading, filtering and splitting interactions."""
 
+    table: str | None = None
+    """The table or view to read, if the data is a database."""
+    query: str | None = None
+    """A SELECT statement to read instead."""
     user_col: str | None = None
     """The column of users: its name, or its number from 1."""
     item_col: str | None = None
@@ -73,6 +80,10 @@ class DataSettings(Settings):
     items: str | None = None
     """The catalogue: a file of item ids and their features. It may hold items that nobody has had.
     Unless some of its columns are named, all are used."""
+    items_table: str | None = None
+    """The table or view to read, if the catalogue is a database."""
+    items_query: str | None = None
+    """A SELECT statement to read instead."""
     items_id_col: str | None = None
     """The catalogue's column of item ids."""
     text_cols: str | None = None
@@ -211,7 +222,7 @@ class DataSettings(Settings):
     @field_validator("test", "orders", "titles", "items", "item_vectors", mode="before")
     @classmethod
     def _path_as_text(cls, path: Any) -> Any:
-        return fspath(path) if isinstance(path, PathLike) else path
+        return without_password(fspath(path)) if isinstance(path, str | PathLike) else path
 
     @field_validator(
         "user_col",
@@ -295,6 +306,9 @@ class DataSettings(Settings):
                 f"{option('split', 'items')} tests on items that only their features describe: "
                 f"give {option('items')}"
             )
+        for table, query in (("table", "query"), ("items_table", "items_query")):
+            if table in changed and query in changed:
+                raise ValueError(f"Give {option(table)} or {option(query)}, not both")
         if self.titles_id_col and not self.titles:
             raise ValueError(f"{option('titles_id_col')} needs a titles file")
         if self.escape and (self.escape in (self.sep or ",;|\t ")):

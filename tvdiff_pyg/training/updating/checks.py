@@ -54,6 +54,9 @@ def updated_config(run: RunFolder, given: Mapping[str, Any]) -> RunConfig:
 
     reading = {name: None if value == "" else value for name, value in given.items()}
     reading.pop("overlap", None)
+    for choice in (("table", "query"), ("items_table", "items_query")):
+        if not reading.keys().isdisjoint(choice):  # Either takes the place of the remembered one.
+            reading = dict.fromkeys(choice) | reading
     training = {name: reading.pop(name) for name in ("epochs", "device") if name in given}
     checked = TrainingSettings.parse(config.training.model_dump() | training)
     return config.model_copy(

@@ -1,0 +1,1 @@
+"""Rows from and to PostgreSQL and SQLite, through ADBC."""
