@@ -15,6 +15,8 @@ import tvdiff_pyg
 loaded_torch = "torch" in sys.modules
 import torch
 
+pytestmark = pytest.mark.slow
+
 def script(target, real=torch.jit.script):
     warnings.warn({DEPRECATED!r}, FutureWarning)  # As torch 2.14 does.
     warnings.warn("another warning", FutureWarning)

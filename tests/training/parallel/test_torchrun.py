@@ -15,6 +15,8 @@ from tests.training.parallel.sharded_checks import check_all
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.runs import RunFolder
 
+pytestmark = pytest.mark.slow
+
 NOISELESS = {"steps": 1, "noise_scale": 0, "dropout": 0}
 # The demo's 1,000 users leave a last batch of one row.
 EXACT = {"preset": "paper", "entropy": "nll", "batch_size": 333, "epochs": 2, **NOISELESS}
