@@ -46,6 +46,7 @@ def test_piped_output_is_plain_and_names_the_paper_protocol(cli, tmp_path, monke
     assert "Protocol: paper" in cli("evaluate", "runs/demo-tvdiff").stdout
 
 
+@pytest.mark.slow
 def test_the_default_presets_result_is_called_tvdiff_plus(cli, tmp_path):
     flags = ("--hidden", 4, "--epochs", 1, "--set", "monitor_users=10", "--device", "cpu")
     result = cli("train", "demo", "--out", tmp_path / "run", *flags)

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 RUN = Path(__file__).parents[1] / "fixtures" / "format-1" / "paper"
 PROGRAM = """
 import sys
@@ -24,6 +26,7 @@ COMMANDS = [
 ]
 
 
+@pytest.mark.slow
 def test_commands_that_need_no_model_never_import_torch(tmp_path):
     shutil.copytree(RUN, tmp_path / "run")
     (tmp_path / "orders.csv").write_text("user,item,time\n1,a,1\n1,b,2\n2,a,3\n")

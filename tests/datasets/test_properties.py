@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 
 import pandas as pd
+import pytest
 from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 
@@ -55,6 +56,7 @@ def test_delimited_text_is_read_back(read, rows, sep, line_end, quoting, encodin
     assert_read_back(lambda: read(pack(text.getvalue().encode(encoding)), encoding=encoding), rows)
 
 
+@pytest.mark.slow
 @seeded
 @given(rows=text_rows, form=st.sampled_from(["jsonl", "parquet", "frame"]))
 def test_typed_forms_are_read_back(read, load, rows, form):

@@ -76,6 +76,7 @@ def test_claims_follow_their_rows_to_a_new_title():
     assert claims[8].lower_higher == [("Normalised", "Raw")]
 
 
+@pytest.mark.slow
 def test_every_experiment_runs_on_the_demo(cli_json, tmp_path, no_matplotlib):
     settings = [part for name, value in TINY.items() for part in ("--set", f"{name}={value}")]
     options = ("--epochs", 1, "--device", "cpu", "--drop-weights", "--out", tmp_path)

@@ -46,6 +46,7 @@ def test_a_search_from_before_a_setting_existed_continues(cli_json, shop, tmp_pa
     assert cli_json(*command, "--trials", 2)["trials"]["completed"] == 2
 
 
+@pytest.mark.slow
 def test_the_first_trial_is_the_preset_and_train_takes_the_result(cli_json, shop, tmp_path):
     file = tmp_path / "tuned.toml"
     tuned = cli_json("tune", shop, *TINY, "--trials", 3, "--out", file)

@@ -17,6 +17,7 @@ CASES = {name: (name, {}) for name, info in MODELS.items() if not info.needs}
 CASES |= {f"lightgcn-{kind}": ("lightgcn", {"sampler": kind}) for kind in ("sl", "ar")}
 CASES["cdae"] = ("cdae", {"learning_rate": 0.1})  # AdaGrad needs longer steps than Adam.
 CASES["tvdiff-paper"] = ("tvdiff", {"preset": "paper"})
+QUICK = ("tvdiff", "popularity", "bpr-mf", "multivae", "ease")  # One of each family.
 LOGITS = {"cdae", "multivae", *(name for name, info in MODELS.items() if not info.serves_baskets)}
 
 
@@ -29,7 +30,9 @@ def test_the_two_tables_agree():
         assert getattr(models, model.__name__) is model and model.__name__ in models.__all__
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [c if c in QUICK else pytest.param(c, marks=pytest.mark.slow) for c in CASES]
+)
 def test_a_built_in_model_keeps_the_contract(case, device):
     name, special = CASES[case]
     by_rows = name in ("tvdiff", "cdae", "multivae", "codigem", "diffrec", "giffcf")

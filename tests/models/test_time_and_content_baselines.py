@@ -46,6 +46,7 @@ def test_content_knn_sums_the_votes_of_the_history():
     assert_close(nearest[0], torch.tensor([0, 0.8**2, 0, 0.96**2]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "remedy"),
     [("recent-popularity", "split"), ("buy-again", "repeats"), ("content-knn", "items")],

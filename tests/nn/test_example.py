@@ -1,4 +1,8 @@
+import pytest
+
 from examples.own_model import main
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_layers_train_inside_another_model():

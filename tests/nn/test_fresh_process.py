@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 DEPRECATED = "`torch.jit.script` is deprecated. Please switch to `torch.compile`."
 PROGRAM = f"""
 import copy, json, sys, warnings
 import tvdiff_pyg
 loaded_torch = "torch" in sys.modules
 import torch
-
-pytestmark = pytest.mark.slow
 
 def script(target, real=torch.jit.script):
     warnings.warn({DEPRECATED!r}, FutureWarning)  # As torch 2.14 does.

@@ -25,7 +25,7 @@ from tvdiff_pyg.settings import BENCHMARKS
 
 _, *PARTS = re.split(r"(?m)^## (.+)\n", Path(__file__).with_name("examples.txt").read_text("utf-8"))
 PAGES = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
-SLOW_PAGES = ("README", "layers", "own-model", "results")
+SLOW_PAGES = ("README", "deployment", "layers", "own-model", "results", "training")
 
 PLACEHOLDERS = {"FILE": "orders.csv", "DATA": "gowalla", "CATALOGUE": "products.csv"}
 PLACEHOLDERS |= {"NAME": "ease", "$port": "8001"}

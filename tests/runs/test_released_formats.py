@@ -56,6 +56,7 @@ def test_it_opens_whole_and_gives_the_same_answers(name, copy_of):
         assert (folder.path / file.name).read_bytes() == file.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in EXPECTED if "resumed" in EXPECTED[name]])
 def test_it_resumes_to_what_its_release_reached(name, copy_of):
     expected = EXPECTED[name]["resumed"]

@@ -58,6 +58,7 @@ def with_free_ports(script):
     return PORT.sub(lambda port: str(free[port[0]]), script)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("curl"), reason="needs Linux, curl")
 def test_the_pages_commands_run(tmp_path):
     python, programs = shlex.quote(sys.executable), tmp_path / "bin"

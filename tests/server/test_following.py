@@ -25,6 +25,7 @@ def point(link, target):
     link.with_name("next").replace(link)
 
 
+@pytest.mark.slow
 def test_switching_under_load_fails_no_request(start, link, run, other_run, until):
     client, done = start(link), threading.Event()
     best = {str(path): Recommender.load(path).recommend("u1", 3) for path in (run, other_run)}

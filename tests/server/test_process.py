@@ -16,6 +16,7 @@ from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.server import process
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot catch SIGTERM")
 def test_it_listens_on_loopback_and_drains(run, model, connect, until):
     command = [sys.executable, "-m", "tvdiff_pyg", "serve", run, "--port", "0", "--device", "cpu"]

@@ -114,6 +114,7 @@ def test_loading_reads_no_optimiser_state(model, copied):
     assert len(Recommender.load(copied).recommend("u1")) == 10
 
 
+@pytest.mark.slow
 def test_serving_never_imports_the_trainer(run, tmp_path):
     program = """
 import sys

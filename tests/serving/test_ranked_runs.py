@@ -154,6 +154,7 @@ def test_a_run_with_no_ranker_has_no_signals():
         Recommender("itemknn").fit(orders(20)).explain_signals("u1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ranker", "recent-popularity"])
 def test_the_trend_is_what_evaluation_gives_new_users(name):
     rows, cut = orders(), START + 85 * DAY
@@ -185,6 +186,7 @@ def with_an_empty_row():
     return Recommender("ranker").fit(scipy.sparse.csr_array((rows.amount, (user + 1, item))))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::tvdiff_pyg.serving.ServingWarning")
 @pytest.mark.parametrize(
     "settings",

@@ -50,6 +50,7 @@ def test_ids_come_in_any_collection(kind):
     ]
 
 
+@pytest.mark.slow
 def test_fit_leaves_nothing_behind_and_a_saved_copy_lives_on(
     write_pairs, pairs, tmp_path, monkeypatch
 ):

@@ -82,6 +82,7 @@ def test_a_full_disk_leaves_a_finished_run_finished(run, monkeypatch):
     assert contents(folder) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("phase", "name", "damage", "to_delete"),
     [

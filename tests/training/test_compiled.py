@@ -58,6 +58,7 @@ def half_full_rows(device):
     return (torch.rand(500, 40) < 0.9).float().to(device)
 
 
+@pytest.mark.slow
 def test_the_real_compiler_takes_the_eager_step_in_at_most_150_calls(device):
     rows, settings = half_full_rows(device), NO_DRAWS | {"hidden": 256, "batch_size": 200}
     # The paper preset's draws stay in the graph, but are too faint to show.
@@ -81,6 +82,7 @@ def test_a_run_is_one_graph_that_takes_every_batch(run, graphs):
     assert result.test["ndcg@10"] > 0.7 * run("eager", epochs=8).result().test["ndcg@10"]
 
 
+@pytest.mark.slow
 def test_a_compiled_run_resumes_to_the_bit_or_goes_on_eagerly(run, graphs, assert_same_run):
     whole, half = run("whole", compile=True), run("half", compile=True, epochs=2)
     assert_same_run(whole, resume(half.path, epochs=4))
@@ -89,6 +91,7 @@ def test_a_compiled_run_resumes_to_the_bit_or_goes_on_eagerly(run, graphs, asser
     assert not graphs
 
 
+@pytest.mark.slow
 def test_the_default_model_compiles_from_python(shop, graphs):
     settings = {"hidden": 16, "epochs": 2, "ranker": False, "refit": True, "device": "cpu"}
     model = Recommender(compile=True, **settings).fit(shop)

@@ -44,6 +44,7 @@ def with_another_future(rows, later, chance):
     return pd.concat([future, rows[~later]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"refit": True, "repeats": True, "weight_col": "amount"}, {"items": True}]
 )
@@ -58,6 +59,7 @@ def test_no_row_after_the_cut_changes_a_score_that_the_test_sees(settings, tmp_p
         pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
+@pytest.mark.slow
 def test_no_users_last_item_changes_a_score_that_the_test_sees(tmp_path):
     rows, settings = ORDERS.drop_duplicates(["user", "item"]), SMALL | {"split": "leave-last-out"}
     changed, last = rows.copy(), ~rows.duplicated("user", keep="last")
@@ -86,6 +88,7 @@ def test_a_deployed_run_serves_every_row_but_is_judged_without_the_last(deployed
         served.evaluate()
 
 
+@pytest.mark.slow
 def test_a_run_that_is_stopped_while_it_deploys_resumes_to_the_same_model(deployed, tmp_path):
     def stop(event):
         if event.type == "epoch" and (event.phase, event.epoch) == ("deploy", last_epoch):
@@ -116,6 +119,7 @@ def test_a_damaged_ranker_is_named(deployed, tmp_path):
         Recommender.load(tmp_path / "copy")
 
 
+@pytest.mark.slow
 def test_with_repeats_a_users_own_items_are_hits(tmp_path):
     by_time = {"split": "time", "repeats": True, "device": "cpu"}
     again = train(ORDERS, by_time | {"model": "buy-again"}, tmp_path / "again")
@@ -126,6 +130,7 @@ def test_with_repeats_a_users_own_items_are_hits(tmp_path):
     assert ranked.result().test[ndcg] > result.test[ndcg] > result.recent_popularity[ndcg]
 
 
+@pytest.mark.slow
 def test_a_weight_reaches_the_scores(tmp_path):
     settings = BY_TIME | {"weight_col": "amount"}
     ones, plain, weighted = (
@@ -147,6 +152,7 @@ def test_too_little_data_falls_back_to_the_fixed_blend_and_says_so(tmp_path):
     assert evaluate_run(folder.path).test == folder.result().test
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["tvdiff", "ranker", "content-knn"])
 def test_hidden_items_are_ranked_by_their_descriptions(model, tmp_path):
     settings = {"model": model, "split": "items", "items": write_catalogue(tmp_path / "items.csv")}
@@ -156,6 +162,7 @@ def test_hidden_items_are_ranked_by_their_descriptions(model, tmp_path):
     assert result.test["recall@10"] > 0.95 and result.popularity["recall@10"] < 0.8
 
 
+@pytest.mark.slow
 def test_descriptions_give_hits_on_items_that_are_new_in_the_window(tmp_path):
     catalogue = {"items": write_catalogue(tmp_path / "items.csv")}
     settings = {"model": "ranker", "candidates": 30, "test_from": str(START + 75 * DAY)}

@@ -148,6 +148,7 @@ DEFAULT = {"preset": "default", "softmax_items": 64, "spectral_init": 0}
 BLEND = {"filter_weight": 0.3, "popularity_power": 0, "filter_power": 0.3, "inference_steps": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [{"preset": "paper"}, DEFAULT | BLEND, DEFAULT | {"candidates": 20, "ranker_users": 200}],

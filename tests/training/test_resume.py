@@ -44,6 +44,7 @@ def test_a_stop_request_ends_the_run_after_its_checkpoint(run, tmp_path):
     assert [event.epoch for event in events if event.type == "epoch"] == [3, 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failing", ["rename", "log"])
 def test_a_full_disk_at_any_write(failing, run, tmp_path, monkeypatch, assert_same_run):
     settings = {"refit": True, "epochs": 2}
@@ -76,6 +77,7 @@ def test_a_full_disk_at_any_write(failing, run, tmp_path, monkeypatch, assert_sa
     assert writes_allowed > 6
 
 
+@pytest.mark.slow
 def test_sigkill_of_a_live_run(tmp_path, assert_same_run):
     settings = {"hidden": 8, "batch_size": 8, "epochs": 4, "preset": "paper", "device": "cpu"}
     folder = RunFolder(tmp_path / "killed")
@@ -98,6 +100,7 @@ def test_sigkill_of_a_live_run(tmp_path, assert_same_run):
     assert_same_run(resume(folder.path), train("demo", settings, tmp_path / "unbroken"))
 
 
+@pytest.mark.slow
 def test_a_higher_cap_reopens_a_capped_run_and_refits_it_again(run, assert_same_run):
     capped = run(epochs=2, refit=True)
     assert_same_run(resume(capped.path, epochs=4), run("unbroken", refit=True))

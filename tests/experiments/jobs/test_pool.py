@@ -17,6 +17,7 @@ def test_a_build_that_may_have_a_gpu_is_never_forked(version):
     assert not pool.can_fork(version)
 
 
+@pytest.mark.slow
 def test_jobs_run_in_spawned_processes(cli, device, tmp_path, monkeypatch):
     monkeypatch.setattr(pool, "_FORKS", False)
     monkeypatch.setattr(pool, "_CONTEXT", multiprocessing.get_context("spawn"))
@@ -24,6 +25,7 @@ def test_jobs_run_in_spawned_processes(cli, device, tmp_path, monkeypatch):
     assert RunFolder(tmp_path / "itemknn-seed0").result().test["recall@20"] > 0.3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [False, True])
 def test_a_child_spells_options_as_its_parent_does(shop, tmp_path, no_matplotlib, flags):
     occupied = tmp_path / "popularity-seed0"

@@ -61,6 +61,7 @@ def test_the_curves_are_the_logged_epochs(cli, runs, drawn):
     assert reconstructed.tolist() == users.energy.tolist()
 
 
+@pytest.mark.slow
 def test_overlaid_runs_keep_their_names_and_say_their_split(cli, runs, tmp_path):
     files = cli("plot", runs, "--format", "svg", "--out", tmp_path).stdout.splitlines()
     assert {Path(file) for file in files} == set(tmp_path.glob("*.svg"))

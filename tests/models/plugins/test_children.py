@@ -34,6 +34,7 @@ def no_plots(monkeypatch):
     monkeypatch.setattr(runner, "find_spec", lambda name: None)
 
 
+@pytest.mark.slow
 def test_a_model_that_the_caller_imported_reaches_children(mine, cli_json, no_plots, monkeypatch):
     monkeypatch.setattr(pool, "_CONTEXT", multiprocessing.get_context("spawn"))
     sys.path.insert(0, str(mine.parent))
@@ -49,11 +50,13 @@ def test_a_model_with_no_file_is_refused_by_compare_with_a_remedy(own_models, cl
     assert "top level of a .py file" in failed.stderr
 
 
+@pytest.mark.slow
 def test_every_process_of_torchrun_loads_the_plugin(mine, launch):  # noqa: F811
     team = launch("train", *QUICK, "--plugin", mine, "--model", "two-tower", "--json").finish()
     assert json.loads(team.said("stdout")[0])["model"] == "two-tower"
 
 
+@pytest.mark.slow
 async def test_the_dashboard_trains_it_and_looks_up_a_user(mine, dashboard, monkeypatch):  # noqa: F811
     monkeypatch.setenv("TVDIFF_PLUGINS", "")
     async with dashboard((160, 48)) as user:
@@ -68,6 +71,7 @@ async def test_the_dashboard_trains_it_and_looks_up_a_user(mine, dashboard, monk
     assert not OUTSIDE_MODELS
 
 
+@pytest.mark.slow
 def test_the_dashboard_loads_no_torch_for_a_plugin(mine):
     train = ["train", "demo", "--dashboard", "--model", "two-tower", "--epochs", "1"]
     with Terminal("-X", "importtime", "-m", "tvdiff_pyg", *train, "--plugin", "mine.py") as screen:
@@ -76,6 +80,7 @@ def test_the_dashboard_loads_no_torch_for_a_plugin(mine):
     assert RunFolder("runs/demo-two-tower").result().model == "two-tower"
 
 
+@pytest.mark.slow
 def test_a_broken_plugin_keeps_the_dashboard_shut_and_says_why(own_models, monkeypatch):
     Path("bad.py").write_text("1 / 0")
     monkeypatch.setenv("TVDIFF_PLUGINS", "bad.py")
@@ -83,6 +88,7 @@ def test_a_broken_plugin_keeps_the_dashboard_shut_and_says_why(own_models, monke
         add_outside_models()
 
 
+@pytest.mark.slow
 async def test_a_run_is_shown_and_plotted_without_its_plugin(mine, cli, dashboard, root):  # noqa: F811
     cli("train", *QUICK, "--plugin", mine, "--model", "two-tower", "--out", root / "a")
     del MODELS["two-tower"], models.MODELS["two-tower"], OUTSIDE_MODELS["two-tower"]

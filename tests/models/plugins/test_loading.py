@@ -111,6 +111,7 @@ def test_a_bad_plugin_stops_the_command_with_one_message(plugin, source, cause, 
     assert not Path("runs").exists() and models.MODELS["ease"] is models.EASE
 
 
+@pytest.mark.slow
 def test_an_entry_point_offers_a_model_and_a_broken_one_harms_no_other(cli, cli_json):
     Path("broken.py").write_text("1 / 0")
     write("thief.py", "ease"), write("theirs.py")
@@ -124,6 +125,7 @@ def test_an_entry_point_offers_a_model_and_a_broken_one_harms_no_other(cli, cli_
     assert "ZeroDivisionError" in cli("train", "demo", "--model", "broken", ok=False).stderr
 
 
+@pytest.mark.slow
 def test_a_run_folder_causes_no_import(cli):
     cli("train", "demo", "--plugin", write("small.py"), "--model", "small", "--out", "run")
     manifest = Path("run/run.json")

@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.experiments import runner
 from tvdiff_pyg.experiments.jobs import pool
@@ -13,6 +15,7 @@ TRAIN = ("train", "demo", "--model", "two-tower", "--device", "cpu", "--out", "r
 PLUGIN = ("--plugin", "mine.py")
 
 
+@pytest.mark.slow
 def test_the_pages_own_test_passes(mine, examples):
     sys.path.insert(0, str(mine.parent))
     names = {}
@@ -21,6 +24,7 @@ def test_the_pages_own_test_passes(mine, examples):
     assert "two-tower" in MODELS
 
 
+@pytest.mark.slow
 def test_it_is_trained_resumed_evaluated_and_served(mine, cli, cli_json):
     assert cli_json(*TRAIN, *PLUGIN, "--epochs", 2)["best_epoch"] == 2
     resumed = cli_json("resume", "run", *PLUGIN, "--epochs", 4)
@@ -42,6 +46,7 @@ def test_it_is_updated(mine, cli, cli_json):
     assert len(Recommender.load("new", device="cpu").recommend("me", 3)) == 3
 
 
+@pytest.mark.slow
 def test_it_is_tuned_and_compared_with_ease_in_child_processes(mine, cli, cli_json, monkeypatch):
     monkeypatch.setattr(runner, "find_spec", lambda name: None)  # No plots, which are slow.
     pool.start_forkserver()  # It outlives this test, so it must not inherit the plugin's name.

@@ -112,6 +112,7 @@ def test_a_spectral_start_spans_the_graphs_singular_vectors(rows, normalized):
     )
 
 
+@pytest.mark.slow
 def test_auto_settings_are_chosen_on_validation_and_kept(tmp_path):
     # Two epochs at width 4 leave a weak denoiser, so the filter must win.
     settings = {"hidden": 4, "epochs": 2, "device": "cpu", "filter_weight": "auto"}

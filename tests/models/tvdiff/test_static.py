@@ -68,6 +68,7 @@ def test_padding_changes_neither_the_terms_nor_the_gradients(variant, length, ra
     assert_same(ours, terms_and_gradients(model.loss, padded[:length], model))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_traced_graph_computes_the_padded_loss_of_any_batch(variant, random_rows, device):
     sampled = {"energy_items": 30, "softmax_items": 30, "order_horizon": 3}

@@ -42,6 +42,7 @@ def test_a_group_that_ends_well_is_not_aborted(shutdown):
     assert shutdown == ["destroy_process_group"]
 
 
+@pytest.mark.slow
 def test_in_a_callers_group_each_rank_gets_its_own_figures(launch):
     """With torchmetrics installed, PyG's metrics would otherwise average over the ranks."""
     pytest.importorskip("torchmetrics")

@@ -13,6 +13,7 @@ from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.training import resume, train, update
 
 
+@pytest.mark.slow
 def test_it_can_be_given_again_from_before_any_change_of_a_file(
     deployed, weeks, tmp_path, monkeypatch
 ):
@@ -43,6 +44,7 @@ def test_it_can_be_given_again_from_before_any_change_of_a_file(
         assert not list(folder.glob("*.partial"))
 
 
+@pytest.mark.slow
 def test_a_stopped_update_is_not_resumed_but_given_again(deployed, weeks, tmp_path):
     out = RunFolder(tmp_path / "new")
     with pytest.raises(KeyboardInterrupt):

@@ -38,6 +38,7 @@ def test_it_adds_the_rows_and_names_its_parent(deployed, weeks, tmp_path, conten
     assert model.has_ranker and model.recommend(user)[0].source == "model"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::tvdiff_pyg.serving.ServingWarning")
 def test_it_first_reports_how_the_served_lists_did(deployed, weeks, tmp_path):
     events = []
@@ -53,6 +54,7 @@ def test_it_first_reports_how_the_served_lists_did(deployed, weeks, tmp_path):
     assert Recommender.load(new.path).evaluate()["test"] == new.result().test
 
 
+@pytest.mark.slow
 def test_overlap_changes_nothing_along_a_chain(deployed, weeks, tmp_path, lists):
     exact = update(deployed.path, weeks.second, tmp_path / "a")
     both = pd.concat([weeks.first.tail(300), weeks.second])
@@ -66,6 +68,7 @@ def test_overlap_changes_nothing_along_a_chain(deployed, weeks, tmp_path, lists)
     assert third.manifest().parent.path == str(exact.path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, {"refit": True}, {"deploy": True}, {"split": "time"}])
 def test_with_nothing_new_the_lists_stay(settings, weeks, tmp_path, lists):
     old = train(weeks.first, {"hidden": 8, "epochs": 1, **settings}, tmp_path / "old")
@@ -92,6 +95,7 @@ def test_a_closed_form_equals_training_afresh(weeks, tmp_path):
         model.update(weeks.third, epochs=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", list(MODELS))
 def test_every_model_updates(name, weeks, tmp_path):
     settings = {"split": "time", "epochs": 1, "repeats": MODELS[name].needs == "repeats"}

@@ -3,6 +3,8 @@
 import math
 import re
 
+import pytest
+
 from benchmarks.made_up_runs import epoch, finish, write_run
 from tvdiff_pyg.runs import Failed, Note, Stopped
 
@@ -73,6 +75,7 @@ async def test_a_chart_fills_the_screen_and_is_read_by_epoch(root, dashboard):
         await user.sees("Runs · 1", "Energy–entropy path")
 
 
+@pytest.mark.slow
 async def test_odd_series_survive_a_tiny_terminal_and_both_themes(root, dashboard):
     log = write_run(root / "a").log
     for number, score in enumerate([math.nan, 0.2, math.inf, 0.2, math.nan], 1):

@@ -21,6 +21,7 @@ async def test_with_no_runs_enter_trains_the_demo(root, dashboard, commands):
     assert commands == [["train", f"--out={root / 'demo-tvdiff'}", "--", "demo"]]
 
 
+@pytest.mark.slow
 async def test_a_value_is_checked_as_it_is_typed_and_only_changes_are_passed(dashboard, commands):
     async with dashboard() as user:
         await user.press("n", *["down"] * 7, "right", "down", "right")
@@ -37,6 +38,7 @@ async def test_a_value_is_checked_as_it_is_typed_and_only_changes_are_passed(das
     assert commands[0][2:] == options.split()
 
 
+@pytest.mark.slow
 async def test_a_copy_keeps_the_changes_and_follows_the_model(root, dashboard, commands):
     write_run(root / "a", seed=3, hidden=8)
     async with dashboard() as user:
@@ -50,6 +52,7 @@ async def test_a_copy_keeps_the_changes_and_follows_the_model(root, dashboard, c
     assert commands[0][2:] == options.split()
 
 
+@pytest.mark.slow
 async def test_time_deploy_and_a_catalogue_are_offered_and_a_file_is_inspected_first(
     root, dashboard, commands, tmp_path, monkeypatch
 ):
@@ -81,6 +84,7 @@ async def test_time_deploy_and_a_catalogue_are_offered_and_a_file_is_inspected_f
     assert commands[0][6:] == options.split()
 
 
+@pytest.mark.slow
 async def test_a_file_that_cannot_be_read_is_not_started(root, dashboard, commands, tmp_path):
     (tmp_path / "shop.csv").write_text("user,item\na,b\n")
     write_run(root / "a", source=str(tmp_path / "shop.csv"), user_col="[/who]")

@@ -35,6 +35,7 @@ async def test_jobs_are_a_live_table_and_enter_opens_a_run(root, dashboard):
         assert user.screen.index("TV-Diff+") < user.screen.index("EASE")
 
 
+@pytest.mark.slow
 async def test_a_report_is_shown_until_a_newer_job_comes(root, dashboard, cli, shop):
     models = ["--models", "popularity,itemknn", "--tune", "2", "--device", "cpu"]
     report = json.loads(cli("compare", shop, *models, "--out", root, "--json").stdout)

@@ -40,6 +40,7 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 async def test_start_watch_quit_reattach_stop_and_resume(root, dashboard, orders, monkeypatch):
     monkeypatch.setattr(subprocess.Popen, "terminate", subprocess.Popen.kill)  # as on Windows
 
@@ -70,6 +71,7 @@ async def test_start_watch_quit_reattach_stop_and_resume(root, dashboard, orders
         assert list(curve.epochs) == epochs_in(folder) == list(range(1, len(curve.y) + 1))
 
 
+@pytest.mark.slow
 def test_training_outlives_a_lost_link_and_the_dashboard_never_loads_torch(root, orders):
     folder = RunFolder(root / "a")
     options = [f"--{name}={value}" for name, value in ENDLESS.items()]
@@ -90,6 +92,7 @@ def test_training_outlives_a_lost_link_and_the_dashboard_never_loads_torch(root,
     wait_until(lambda: folder.status().state == "stopped")
 
 
+@pytest.mark.slow
 async def test_a_run_that_fails_before_it_has_a_manifest_says_why(dashboard, orders):
     async with dashboard() as user:
         user.main_screen.start(TrainRequest(str(orders), {"hidden": "wide"}))
@@ -106,6 +109,7 @@ async def test_a_run_can_be_cancelled_while_it_loads(dashboard, orders):
         assert user.run.child is None
 
 
+@pytest.mark.slow
 async def test_a_user_is_looked_up(root, dashboard, orders, cli):
     cli("train", orders, "--model", "popularity", "--out", root / "a")
     listed = cli("recommend", root / "a", "--user", "u0", "-k", "1", "--format", "csv")
@@ -124,6 +128,7 @@ async def test_a_user_is_looked_up(root, dashboard, orders, cli):
     assert not child.is_running()
 
 
+@pytest.mark.slow
 async def test_the_lookup_says_why_each_item_is_there(root, dashboard):
     run = shutil.copytree(Path(__file__).parents[2] / "fixtures/format-2/ranked", root / "a")
     model = Recommender.load(run, device="cpu")
