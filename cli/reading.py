@@ -41,6 +41,7 @@ _METAVARS = {
     "time_zone": "ZONE",
     "test_from": "TIME",
     "event_weights": "LIST",
+    "missing_ids": "LIST",
     "sheet": "NAME",
     **dict.fromkeys(("table", "items_table"), "NAME"),
     **dict.fromkeys(("query", "items_query"), "SQL"),

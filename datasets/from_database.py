@@ -33,5 +33,5 @@ def database_table(
             f"{name} is a database. Say what to read from it, with {option(f'{prefix}table')} or "
             f"{option(f'{prefix}query')}."
         )
-    with read_rows(address, table or "", query or "") as rows, arrow_table(name, rows) as opened:
-        yield opened
+    with read_rows(address, table or "", query or "") as rows:
+        yield arrow_table(name, rows)

@@ -29,7 +29,7 @@ from tvdiff_pyg.settings import DataSettings
 _TEXT = {"layout", "sep", "header", "skip_rows", "sheet"}
 _COLUMNS = {
     *("user_col", "item_col", "time_col", "rating_col", "event_col", "event_weights"),
-    *("time_format", "decimal", "item_sep"),
+    *("time_format", "decimal", "item_sep", "missing_ids"),
 }
 _SPLIT = {"split", "test_share", "test_from", "fold", "test"}
 
@@ -111,8 +111,7 @@ def _read_object(source: Any, settings: DataSettings) -> tuple[str, Rows, Rows |
     elif hasattr(source, "__arrow_c_stream__"):
         name = f"the {type(source).__name__}"
         settings.refuse(not_for_frames, f"A {type(source).__name__} is not a file")
-        with arrow_table(name, source) as table:
-            rows = _read_table(table, settings)
+        rows = _read_table(arrow_table(name, source), settings)
     else:
         raise DataError(
             f"Cannot read a {type(source).__name__}. Give a benchmark's name, a path or a list of "

@@ -1,9 +1,9 @@
 """Sources that are already in memory: a DataFrame, a SciPy matrix, or ``HeteroData``."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,18 @@ import torch
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.datasets.files.advice import random_split_flatters
-from tvdiff_pyg.datasets.files.cells import Cells, as_arrow
-from tvdiff_pyg.datasets.files.ids import check_whole_characters
-from tvdiff_pyg.datasets.files.table import ARROW_ROWS, Block, Table, block_rows, cell_text
+from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.records import as_json
+from tvdiff_pyg.datasets.files.table import Table, as_cells, block_rows
 from tvdiff_pyg.datasets.files.times import as_seconds
+from tvdiff_pyg.datasets.files.typed import typed_table
 from tvdiff_pyg.datasets.files.values import Floats, single_precision
 from tvdiff_pyg.datasets.graph import RATES
 from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.text import clean, counted, quoted
+from tvdiff_pyg.text import clean, counted
 
 
 def is_frame(source: object) -> bool:
@@ -37,58 +38,38 @@ def collected(source: Any) -> Any:
 
 
 def frame_table(frame: Any, is_wide: bool) -> Table:
-    """A DataFrame as text. Only what pandas counts as missing is missing."""
+    """A DataFrame, of which only the wanted columns are converted, a block at a time."""
     if is_wide and (frame.index.name or frame.index.dtype.kind != "i"):
         frame = frame.reset_index(allow_duplicates=True)  # a pivot's users are its index
 
-    def as_text(values: Any, name: str) -> list[str]:
-        cells = values.tolist()
-        if any(
-            issubclass(kind, list | tuple | set | dict | np.ndarray) for kind in {*map(type, cells)}
-        ):
-            raise DataError(
-                f"Column {quoted(name)} of the DataFrame holds collections. Give each "
-                "interaction a row of its own, as DataFrame.explode does."
-            )
-        if values.dtype == np.float32:
-            cells = values.to_numpy()  # as a Python float, 0.7 would become 0.699999988
-        missing = values.isna().tolist()
-        write = cell_text if values.dtype.kind in "OS" else str
-        try:
-            return ["" if gap else write(cell) for cell, gap in zip(cells, missing, strict=True)]
-        except UnicodeError:
-            raise DataError(
-                f"Column {quoted(name)} of the DataFrame holds bytes that are not UTF-8 text. "
-                "Convert it to text."
-            ) from None
-
-    def as_cells(values: Any, name: str) -> Cells:
-        if table.allows_arrow:
-            # Arrow holds no lone surrogate, and prints fractions of a second in its own way.
-            with suppress(pa.ArrowInvalid, UnicodeError):
-                return as_arrow(_printed_by_arrow(values) or as_text(values, name))
-        return as_text(values, name)
-
-    def read(positions: list[int]) -> Iterator[Block]:
-        step = block_rows(len(positions), ARROW_ROWS)
+    def batches(positions: list[int]) -> Iterator[Iterator[pa.Array]]:
+        step = block_rows(len(positions))
         for start in range(0, len(frame), step):
-            block = frame.iloc[start : start + step]
-            columns = [as_cells(block.iloc[:, at], names[at]) for at in positions]
-            yield Block(range(start + 1, start + 1 + len(block)), columns)
+            yield (_as_arrow(frame.iloc[start : start + step, at]) for at in positions)
 
-    names = [str(name) for name in frame.columns]
-    has_header = list(frame.columns) != list(range(len(names)))
-    table = Table("the DataFrame", names, has_header, read)
+    table = typed_table("the DataFrame", list(map(str, frame.columns)), batches, Progress())
+    table.has_header = list(frame.columns) != list(range(frame.shape[1]))
+    table.first_row = list(map(str, frame.iloc[0])) if len(frame) else []
     return table
 
 
-def _printed_by_arrow(values: Any) -> pa.ChunkedArray | None:
-    """Texts, whole numbers and times with no zone, which Arrow prints as pandas does."""
-    is_time = isinstance(values.dtype, np.dtype) and values.dtype.kind == "M"
-    if not (is_time or re.fullmatch(r"u?int\d+|str|string", values.dtype.name, re.IGNORECASE)):
-        return None
-    cells = pa.table({"cells": values})["cells"]
-    return (cells.cast("timestamp[s]") if is_time else cells).cast("string").fill_null("")
+def _as_arrow(values: Any) -> pa.Array:
+    """Python's objects are written one by one, since Arrow would force them into one type."""
+    is_typed = values.dtype.kind in "biufM"
+    with suppress(pa.ArrowException, UnicodeError, TypeError):
+        array = pa.array(values, None if is_typed else pa.string())
+        return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    cells = zip(values.tolist(), values.isna().tolist(), strict=True)
+    return as_cells(["" if is_gap else _cell_text(cell) for cell, is_gap in cells])
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, Decimal):
+        digits = f"{cell:f}"
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        return as_json([None if entry is None else _cell_text(entry) for entry in cell])
+    return cell.decode() if isinstance(cell, bytes) else str(cell)
 
 
 def matrix_interactions(matrix: Any, settings: DataSettings) -> Rows:
@@ -134,7 +115,7 @@ def graph_interactions(data: HeteroData, settings: DataSettings) -> tuple[Rows, 
             raise DataError(f"data[{items!r}].titles must have one title for each node.")
         rows.titles = dict(zip(item_ids, map(str, data[items].titles), strict=True))
     if settings.is_ordered and "time" in edges:
-        rows.times = as_seconds(_edge_values(edges, "time", len(rows)))
+        rows.times = _edge_times(edges, "time", len(rows))
     if name := settings.weight_col:
         rows.weights = single_precision(_edge_values(edges, name, len(rows)), f"the graph's {name}")
 
@@ -145,7 +126,7 @@ def graph_interactions(data: HeteroData, settings: DataSettings) -> tuple[Rows, 
         return rows, None
     test = Rows(user_ids.copy(), item_ids.copy(), test_pairs, numbered=True)
     if settings.is_ordered and "edge_label_time" in edges:
-        test.times = as_seconds(_edge_values(edges, "edge_label_time", len(test)))
+        test.times = _edge_times(edges, "edge_label_time", len(test))
     if "edge_label" in edges and edges.edge_label.shape == (len(test),):
         test.drop((edges.edge_label <= 0).numpy(force=True), "negative example")
     return rows, test
@@ -156,6 +137,10 @@ def _edge_values(edges: Any, name: str, count: int) -> Floats:
         raise DataError(f"The graph's {name} must have one value for each edge.")
     values: Floats = edges[name].double().numpy(force=True)
     return values
+
+
+def _edge_times(edges: Any, name: str, count: int) -> Floats:
+    return as_seconds(_edge_values(edges, name, count), f"the graph's {name}")
 
 
 def _edge_type(data: HeteroData) -> tuple[str, str, str]:
@@ -187,8 +172,8 @@ def _ids(data: HeteroData, node_type: str, highest: int) -> list[str]:
         ids = [clean(str(id_)) for id_ in (given.tolist() if hasattr(given, "tolist") else given)]
         if len({*ids} - {""}) < len(ids):
             raise DataError(f"data[{node_type!r}].ids has an empty or a repeated id.")
-        for id_ in ids:
-            check_whole_characters(id_, f"data[{node_type!r}].ids")
+        if as_cells(ids).to_pylist() != ids:
+            raise DataError(f"An id in data[{node_type!r}].ids holds a lone surrogate. Mend it.")
     else:
         is_sized = any(key in nodes for key in ("num_nodes", "x", "node_id"))
         ids = [str(node) for node in range(data[node_type].num_nodes if is_sized else highest + 1)]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from tvdiff_pyg.datasets.cutting import drop_unusable
+from tvdiff_pyg.datasets.files.ids import NULLS
 from tvdiff_pyg.datasets.files.remembered import Remembered
 from tvdiff_pyg.datasets.load import read_source
 from tvdiff_pyg.datasets.prepare import column_warnings
@@ -33,6 +34,9 @@ def read_new_rows(
 
     ``overlap`` says whether the source repeats rows of the run, where no time can tell.
     """
+    if settings.missing_ids is None:  # in a day's rows, too few to stand out
+        nulls = ",".join(NULLS.difference(ids.users, ids.items))
+        settings = settings.model_copy(update={"missing_ids": nulls})
     name, rows, _ = read_source(source, settings, ids.inferred.is_adjacency)
     of_a_whole_log = column_warnings(rows)  # In a day's rows it is no fault that no item recurs.
     rows.notes = [note for note in rows.notes if note not in of_a_whole_log]

@@ -81,7 +81,7 @@ def prepare(
         pairs = _distinct(parts, settings.repeats) if keeps_every_row(rows, settings) else parts
     item_ids = parts.train.item_ids
     if catalogue:
-        rows.titles = rows.titles or catalogue.titles
+        rows.titles = (settings.title_col and rows.titles) or catalogue.titles or rows.titles
         rows.notes += catalogue.notes
         if absent := len(item_ids) - len(set(catalogued).intersection(item_ids)):
             rows.notes.append(f"The catalogue has no row for {counted(absent, 'item')}.")

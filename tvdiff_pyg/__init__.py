@@ -1,9 +1,9 @@
 """TV-Diff, a diffusion recommender, on PyTorch Geometric."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from tvdiff_pyg.errors import TVDiffError
-from tvdiff_pyg.import_warnings import quiet_pyg_import as _quiet_pyg_import
 from tvdiff_pyg.version import __version__
 
 if TYPE_CHECKING:
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Recommender", "TVDiffError", "__version__"]
 
-_quiet_pyg_import()
+# PyG calls it as it is imported, which no user can do anything about.
+warnings.filterwarnings("ignore", r"`torch\.jit\.script` is (deprecated|not supported)")
 
 
 def __getattr__(name: str) -> Any:

@@ -1,8 +1,7 @@
 """What a catalogue's cells hold: text, a category, a list, a number or a vector."""
 
-import ast
-import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -11,17 +10,26 @@ from typing import Literal
 import numpy as np
 
 from tvdiff_pyg.datasets.files.columns import TITLE, matches
-from tvdiff_pyg.datasets.files.values import Floats, is_missing, parse_number, rating_column
+from tvdiff_pyg.datasets.files.reshaping import split_list
+from tvdiff_pyg.datasets.files.table import as_cells
+from tvdiff_pyg.datasets.files.values import (
+    Floats,
+    free_text,
+    is_missing,
+    parse_number,
+    rating_column,
+)
 from tvdiff_pyg.errors import DataError
-from tvdiff_pyg.text import clean, counted, quoted
+from tvdiff_pyg.text import counted, quoted
 
-Kind = Literal["text", "category", "list", "number", "vector", "availability"]
+Kind = Literal["text", "category", "list", "number", "vector", "availability", "title"]
 
 _NOT_FINITE = re.compile(
     r"[-+]?(nan|inf|infinity|∞|\d[\d.]*e\+?(309|3[1-9]\d|[4-9]\d\d|\d{4,}))", re.I
 )
 _CODE_NAME = re.compile(r"(^|[\W_])(?i:id|code)$|[a-z](Id|ID|Code)$")
 _VECTOR_ENTRY = re.compile(r"""[^\s,;|\[\]{}()"']+""")
+_LIST_NAME = re.compile("tags|genres|categories|keywords|labels", re.I)
 _MOST_WORDS_IN_A_CATEGORY = 5
 _CELLS_FOR_AN_ODD_ONE = 4
 
@@ -35,13 +43,18 @@ def guess_kind(name: str, cells: Sequence[str], list_sep: str) -> Kind:
         return "category" if _CODE_NAME.search(name) else "number"
     if _are_vectors(distinct):
         return "vector"
-    lists = [split_list(cell, list_sep) for cell in filled]
+    lists = split_lists(filled, list_sep)
     entries = [entry for entries in lists for entry in entries]
     if sum(len(entry.split()) for entry in entries) > _MOST_WORDS_IN_A_CATEGORY * len(entries):
         return "text"
     if any(entries != [cell] for entries, cell in zip(lists, filled, strict=True)):
         is_usual = 2 * sum(len(entries) > 1 for entries in lists) > len(lists)
-        if is_usual or 2 * len(set(entries)) <= len(entries) or filled[0].startswith("["):
+        recurs = 2 * len(set(entries)) <= len(entries)
+        if filled[0].startswith("[") or _LIST_NAME.search(name):
+            return "list"
+        if _separator(filled, list_sep) == list_sep and (is_usual or recurs):
+            return "list"
+        if (is_usual and recurs) or _entries_mix(lists):  # a comma also occurs in Acme, Inc.
             return "list"
     return "category" if 2 * len(distinct) <= len(filled) else "text"
 
@@ -55,17 +68,10 @@ def odd_one_out(cells: Sequence[str]) -> int | None:
     return found[0] if 0 < len(found) <= most else None
 
 
-def split_list(cell: str, sep: str) -> list[str]:
-    """The distinct entries of ``a|b``, or of a list as JSON or Python writes it."""
-    entries = _bracketed(cell)
-    if entries is None:
-        entries = cell.split(None if sep == " " else sep)
-    return list(dict.fromkeys(filter(None, map(whole_text, entries))))
-
-
-def whole_text(cell: str) -> str:
-    """Half of an emoji, where a text was cut short, could be neither stored nor shown."""
-    return clean(cell).encode(errors="replace").decode()
+def split_lists(cells: Sequence[str], list_sep: str) -> list[list[str]]:
+    """Each cell's distinct entries."""
+    sep = _separator(cells, list_sep)
+    return [list(dict.fromkeys(filter(None, map(free_text, split_list(c, sep))))) for c in cells]
 
 
 def read_numbers(
@@ -77,7 +83,7 @@ def read_numbers(
             raise _error(row, where, f"{quoted(cell)} is not a finite number. Mend or empty it.")
     column = rating_column(decimal, sep, "These must be numbers", "number_cols")
     column.where = where
-    column.add(rows, cells)
+    column.add(np.array(rows), as_cells(cells))
     return column.finish(np.nan_to_num)
 
 
@@ -101,18 +107,18 @@ def read_vectors(cells: Sequence[str], rows: Sequence[int], where: str) -> Float
     return vectors
 
 
-def _bracketed(cell: str) -> list[str] | None:
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return _flattened(parse(cell))
-    return None
+def _separator(cells: Sequence[str], list_sep: str) -> str:
+    """If the default separator does not occur in a column, a semicolon or a comma may."""
+    usual = "|;," if list_sep == "|" else ""
+    return next((sep for sep in usual if any(sep in cell for cell in cells)), list_sep)
 
 
-def _flattened(value: object) -> list[str]:
-    if isinstance(value, list | tuple):
-        return [entry for part in value for entry in _flattened(part)]
-    return [] if value is None else [str(value)]
+def _entries_mix(lists: list[list[str]]) -> bool:
+    """Whether most entries of the longer lists also occur in other company."""
+    distinct = set(map(tuple, lists))
+    counts = Counter(entry for entries in distinct for entry in entries)
+    recur = [counts[entry] > 1 for entries in distinct if len(entries) > 1 for entry in entries]
+    return 2 * sum(recur) > len(recur)
 
 
 def _is_number(text: str) -> bool:

@@ -1,7 +1,7 @@
 """A catalogue from a file, through the one table reader."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -23,11 +23,12 @@ from tvdiff_pyg.datasets.files.columns import (
     label,
     matches,
 )
+from tvdiff_pyg.datasets.files.distinct import TextColumn
 from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
 from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import Table
-from tvdiff_pyg.datasets.files.values import Floats
+from tvdiff_pyg.datasets.files.table import Integers, Table
+from tvdiff_pyg.datasets.files.values import Floats, free_text
 from tvdiff_pyg.datasets.from_database import database_table
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
@@ -47,14 +48,14 @@ _HEADING = replace(CATALOGUE_ITEM, names=("|".join([*ITEM.names[:2], "id"]), ITE
 
 @dataclass
 class _Items:
-    """One row of cells for each id, in the order of the file."""
+    """For each column, a cell for each id, in the order of the file."""
 
     ids: list[str]
-    cells: list[list[str]] = field(default_factory=list)
-    row_numbers: list[int] = field(default_factory=list)
-    places: list[int] = field(default_factory=list)
+    columns: list[list[str]]
+    row_numbers: list[int]
+    places: Integers
     """Where each stands among the file's rows of data."""
-    rows_read: int = 0
+    rows_read: int
 
 
 def read_catalogue(
@@ -85,7 +86,6 @@ def _read(
     with source as table:
         if table.layout != "table":
             raise DataError(f"{path} is not a table of item ids and their features.")
-        table.allows_lists = True
         id_at = _id_column(table, settings)
         stock = availability_columns(table, settings.available_col)
         if known is None:
@@ -98,7 +98,7 @@ def _read(
     catalogue = Catalogue(items.ids)
     sources = [f"ids from {label(table, id_at)}"]
     for at, (position, given) in enumerate(kinds.items()):
-        name, texts = table.columns[position], [row[at] for row in items.cells]
+        name, texts = table.columns[position], items.columns[at]
         kind = catalogue.kinds[name] = given or cells.guess_kind(name, texts, settings.list_sep)
         where = f"{label(table, position)} of {path}"
         is_wordy = not given and kind not in ("number", "vector")
@@ -117,7 +117,7 @@ def _read(
         if kind == "vector":
             catalogue.add_vectors(name, cells.read_vectors(texts, items.row_numbers, where))
         elif kind == "list":
-            catalogue.values[name] = [cells.split_list(text, settings.list_sep) for text in texts]
+            catalogue.values[name] = cells.split_lists(texts, settings.list_sep)
         else:
             catalogue.values[name] = [[text] if text else [] for text in texts]
         noun = kind if kind in ("text", "availability") else f"a {kind}"
@@ -160,6 +160,9 @@ def _feature_columns(table: Table, id_at: int, settings: DataSettings) -> dict[i
                 )
     if not kinds:  # a column with no name is the index that pandas writes
         kinds = {at: None for at, name in enumerate(table.columns) if name and at != id_at}
+    for at in matches(table.columns, TITLE)[:1]:
+        if at != id_at:
+            kinds.setdefault(at, "title")  # it is shown, though it is no feature
     names = [table.columns[at] for at in kinds]
     if twice := next((name for at, name in enumerate(names) if name in names[:at]), None):
         raise DataError(f"{table.name} has two columns called {quoted(twice)}. Rename one.")
@@ -193,31 +196,33 @@ def _names(given: str | None, table: Table) -> list[str]:
 
 
 def _read_items(table: Table, id_at: int, positions: list[int], settings: DataSettings) -> _Items:
-    ids = IdColumn()
-    ids.where = f"{label(table, id_at)} of {table.name}"
-    items = _Items(ids.ids)
-    for row_numbers, (id_texts, *columns) in table.read([id_at, *positions]):
-        for row_number, item, *row in zip(row_numbers, ids.encode(id_texts), *columns, strict=True):
-            items.rows_read += 1
-            if item == MISSING:
-                table.dropped["no id"] += 1
-            elif item == len(items.cells):
-                items.cells.append(list(map(cells.whole_text, row)))
-                items.row_numbers.append(row_number)
-                items.places.append(items.rows_read - 1)
-            elif row != (first := items.cells[item]):
-                for at, text in enumerate(map(cells.whole_text, row)):
-                    if settings.items_keep == "first":
-                        first[at] = first[at] or text
-                    elif text != first[at]:
-                        raise DataError(
-                            f"The id {quoted(ids.ids[item])} is repeated in {table.name}, and "
-                            f"{label(table, positions[at])} has {quoted(first[at])} in row "
-                            f"{items.row_numbers[item]:,} but {quoted(text)} in row "
-                            f"{row_number:,}. Mend it, or use {option('items_keep', 'first')}."
-                        )
-    if not items.ids:
+    id_column = IdColumn(f"{label(table, id_at)} of {table.name}", settings.nulls)
+    columns, blocks = [TextColumn() for _ in positions], [np.empty(0, int)]
+    for block in table.read([id_at, *positions]):
+        blocks.append(block.row_numbers)
+        for column, column_cells in zip([id_column, *columns], block.columns, strict=True):
+            column.add(block.row_numbers, column_cells)
+    (ids, numbers), row_numbers = id_column.finish(), np.concatenate(blocks)
+    if not ids:
         raise DataError(f"{table.name} has no rows of items.")
+    rows = np.flatnonzero(numbers != MISSING)
+    table.dropped["no id"] += len(numbers) - len(rows)
+    places = rows[np.unique(numbers[rows], return_index=True)[1]]
+    items = _Items(ids, [], row_numbers[places].tolist(), places, len(numbers))
+    for position, column in zip(positions, columns, strict=True):
+        texts = np.array(list(map(free_text, column.texts)), object)[column.codes()]
+        firsts = texts[places]
+        for row in rows[texts[rows] != firsts[numbers[rows]]]:
+            item = numbers[row]
+            if settings.items_keep != "first":
+                raise DataError(
+                    f"The id {quoted(ids[item])} is repeated in {table.name}, and "
+                    f"{label(table, position)} has {quoted(firsts[item])} in row "
+                    f"{items.row_numbers[item]:,} but {quoted(texts[row])} in row "
+                    f"{row_numbers[row]:,}. Mend it, or use {option('items_keep', 'first')}."
+                )
+            firsts[item] = firsts[item] or texts[row]
+        items.columns.append(firsts.tolist())
     return items
 
 

@@ -18,6 +18,7 @@ _ITEMS = (
     "item|product|prod|movie|film|book|song|track|artist|album|article|stock|game|video|anime|"
     "business|venue|poi|course|recipe|content|news|post|app|sku"
 )
+_EVENTS = "invoice|order|purchase|transaction|event|review|sale|visit"
 _ID = "(id|code|no|nr|num|number|key|idx|index|uuid|sku)"
 
 
@@ -78,8 +79,9 @@ TIME = Role(
     (
         "timestamp|datetime|unix(review)?time|ts",
         "time|date",
-        ".*(timestamp|datetime)|(invoice|order|purchase|transaction|event|review)(date|time)|"
-        "(created|ordered|purchased|rated)(at|on)",
+        f"({_EVENTS})(timestamp|datetime)",
+        f"({_EVENTS})(date|time)|(ordered|purchased|rated)(at|on)",
+        ".*(timestamp|datetime)|created(at|on)",
     ),
     position=3,
 )
@@ -123,6 +125,14 @@ ORDER = Role(
     position=0,
 )
 
+CLOCK = Role("times of day", "time_col", (), position=3)
+GUEST = Role("guests", "user_col", ("(user)?pseudoid|anonymousid",), position=0)
+LOG_TITLE = replace(
+    TITLE, names=(f"({_ITEMS})?title|({_ITEMS}|lineitem)name", f"({_ITEMS})?description")
+)
+
+_DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d?)([ T].*)?")
+_CLOCK = re.compile(r"\d\d?:\d\d.*")
 WIDEST_WITHOUT_HEADER = 4
 _MAY_SHARE = ({RATING, WEIGHT}, {RATING, EVENT}, {ORDER, USER}, {ORDER, ITEM})
 
@@ -154,8 +164,9 @@ def candidates(table: Table, role: Role, given: str | None) -> list[int]:
     if given is None:
         if table.has_header:
             return found
-        is_usual = role.position < len(table.columns) <= WIDEST_WITHOUT_HEADER
-        return [role.position] if is_usual or role in (TITLE, TITLED_ITEM, CATALOGUE_ITEM) else []
+        if role in (TITLE, TITLED_ITEM, CATALOGUE_ITEM):
+            return [role.position]
+        return _usual_position(table, role) if len(table.columns) <= WIDEST_WITHOUT_HEADER else []
     if found:
         return found
     if given.isdecimal() and 1 <= int(given) <= len(table.columns):
@@ -164,6 +175,20 @@ def candidates(table: Table, role: Role, given: str | None) -> list[int]:
         f"{table.name} has no column {quoted(given)}. {_found(table)} Give {role.flag} a name, "
         "or a number from 1."
     )
+
+
+def _usual_position(table: Table, role: Role) -> list[int]:
+    """With no header, dates and clocks are known by their look, and the rest by their order."""
+    dates, clocks = (
+        [at for at, cell in enumerate(table.first_row) if form.fullmatch(cell)]
+        for form in (_DATE, _CLOCK)
+    )
+    others = [at for at in range(len(table.columns)) if at not in dates + clocks]
+    if not dates or len(others) < 2:
+        dates, clocks, others = [], [], list(range(len(table.columns)))
+    if role is CLOCK or (role is TIME and dates):
+        return (clocks if role is CLOCK else dates)[:1]
+    return others[role.position : role.position + 1]
 
 
 def choose(table: Table, wanted: Keys) -> dict[Role, int]:

@@ -64,7 +64,7 @@ def find_dialect(
 ) -> Dialect:
     """Find the separator, where the table starts, and whether it has a header.
 
-    DuckDB's and the csv module's sniffers go by types alone, so they take a first row of text ids
+    Libraries' sniffers go by types alone, so they take a first row of text ids
     for a header, and rows of another width for a title. Here the names of the two ``keys`` decide
     when they are present, and a first row that could be either is an error.
     """

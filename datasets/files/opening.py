@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,9 +14,9 @@ from tvdiff_pyg.datasets.files.advice import LayoutError, QuoteError
 from tvdiff_pyg.datasets.files.columns import Keys
 from tvdiff_pyg.datasets.files.delimited import DelimitedText
 from tvdiff_pyg.datasets.files.dialect import find_dialect
-from tvdiff_pyg.datasets.files.jsonl import jsonl_table
-from tvdiff_pyg.datasets.files.lines import Lines
+from tvdiff_pyg.datasets.files.lines import read_text, whole_lines
 from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.records import array_records, json_table, line_records
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.typed import parquet_table
 from tvdiff_pyg.datasets.files.workbook import open_sheet
@@ -27,8 +27,8 @@ from tvdiff_pyg.settings import DataSettings
 _T = TypeVar("_T")
 
 _SAMPLE_LINES = 1000
-_SAMPLE_CHARACTERS = 2**20
-_JSON = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|\}|$))')
+_JSON_ARRAY = re.compile(r"\s*\[\s*(\{\s*[\"}]|\]\s*$)")
+_JSON_OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
 _TEXT_OPTIONS = ("sep", "quotes", "escape")
 _UNREADABLE = {
     ".xls .xlsb .ods .numbers": "a kind of spreadsheet that is not read. Save it as CSV or .xlsx",
@@ -76,8 +76,7 @@ def open_table(
     """Open a file for one pass. ``keys`` are the two columns by which to know its header."""
     with open_file(path) as file:
         if is_parquet(file, settings):
-            with parquet_table(str(path), [path], settings, progress) as table:
-                yield table
+            yield parquet_table(str(path), [path], settings, progress)
         elif path.suffix.lower() in (".xlsx", ".xlsm"):
             settings.refuse(_TEXT_OPTIONS, f"{path} is a workbook")
             with open_sheet(path, settings.sheet, progress) as (rows, notes):
@@ -87,8 +86,8 @@ def open_table(
                 yield table
         else:
             settings.refuse(["sheet"], f"{path} is not a workbook")
-            lines = Lines(path, file, settings.encoding, progress)
-            yield _text_table(str(path), lines, settings, keys, expect_adjacency)
+            text = read_text(path, file, settings.encoding, progress)
+            yield _text_table(str(path), text, settings, keys, expect_adjacency)
 
 
 def read_side_file(read: Callable[[DataSettings], _T], settings: DataSettings, advice: str) -> _T:
@@ -108,27 +107,27 @@ def read_side_file(read: Callable[[DataSettings], _T], settings: DataSettings, a
 
 
 def _text_table(
-    name: str, text: Iterable[str], settings: DataSettings, keys: Keys, expect_adjacency: bool
+    name: str, text: Iterator[str], settings: DataSettings, keys: Keys, expect_adjacency: bool
 ) -> Table:
-    skipped = settings.skip_rows or 0
-    lines: Iterator[str] = islice(text, skipped, None)
-    sample, size = [], 0
-    for line in lines:
-        sample.append(line)
-        size += len(line)
-        if len(sample) == _SAMPLE_LINES or size > _SAMPLE_CHARACTERS:
-            break
-    first = next((line for line in sample if line.strip()), "")
-    if not first:
+    skipped, head = settings.skip_rows or 0, next(text, "")
+    may_be_json = settings.layout in ("auto", "wide", "jsonl")
+    not_for_json = (*_TEXT_OPTIONS, "header"), f"{name} is not text with separators"
+    if may_be_json and not skipped and _JSON_ARRAY.match(head):
+        settings.refuse(*not_for_json)
+        return json_table(name, array_records(name, chain([head], text)))
+
+    pieces = whole_lines(name, chain([head], text), skipped)
+    head = next(pieces, "") + next(pieces, "")  # the first may be the little that skipping left
+    sample = [f"{line}\n" for line in head.split("\n", _SAMPLE_LINES)[:-1]]
+    filled = [line for line in sample if line.strip()]
+    if not filled:
         after = f" after {option('skip_rows', skipped)}" if skipped else ""
         raise DataError(f"{name} is empty{after}.")
-
-    lines = chain(sample, lines)
-    is_json = _JSON.match(first) or sum(map(bool, map(_JSON.match, sample))) > len(sample) / 2
-    if settings.layout == "jsonl" or (settings.layout in ("auto", "wide") and is_json):
-        settings.refuse((*_TEXT_OPTIONS, "header"), f"{name} is not text with separators")
-        return jsonl_table(name, sample, lines, first_number=skipped + 1)
+    pieces = chain([head], pieces)
+    objects = [bool(_JSON_OBJECT.match(line)) for line in filled]
+    is_json = objects[0] or 2 * sum(objects) > len(objects)
+    if settings.layout == "jsonl" or (may_be_json and is_json):
+        settings.refuse(*not_for_json)
+        return json_table(name, line_records(name, pieces, first_number=skipped + 1))
     dialect = find_dialect(name, sample, settings, keys, expect_adjacency)
-    return DelimitedText(
-        name, lines, dialect, settings, lambda: isinstance(text, Lines) and text.has_escaped_quote
-    ).table
+    return DelimitedText(name, pieces, dialect, settings).table

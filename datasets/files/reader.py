@@ -1,20 +1,17 @@
 """From tables to interactions, with a reason for every row that is left out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import partial
-from itertools import compress, pairwise, starmap
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+import pyarrow.compute as pc
 
-from tvdiff_pyg.datasets.files import limits
-from tvdiff_pyg.datasets.files.cells import Distinct, as_texts, chosen
+from tvdiff_pyg.datasets.files import limits, values
 from tvdiff_pyg.datasets.files.columns import (
     CLICK,
+    CLOCK,
     EVENT,
+    GUEST,
     ITEM,
     LABEL,
     ORDER,
@@ -27,24 +24,16 @@ from tvdiff_pyg.datasets.files.columns import (
     Role,
     label,
 )
-from tvdiff_pyg.datasets.files.gathering import add_while_reading, gathered
-from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
+from tvdiff_pyg.datasets.files.dates import with_clocks
+from tvdiff_pyg.datasets.files.distinct import TextColumn
+from tvdiff_pyg.datasets.files.ids import MISSING, NULLS, IdColumn
 from tvdiff_pyg.datasets.files.reshaping import explode, melt
 from tvdiff_pyg.datasets.files.selection import Selection, select_columns
-from tvdiff_pyg.datasets.files.table import ARROW_ROWS, BLOCK_ROWS, Block, Table
+from tvdiff_pyg.datasets.files.table import Block, Cells, Table, as_cells
 from tvdiff_pyg.datasets.files.times import TimeColumn
-from tvdiff_pyg.datasets.files.titles import commonest_titles
-from tvdiff_pyg.datasets.files.values import (
-    EventColumn,
-    LabelColumn,
-    ParsedColumn,
-    count_column,
-    rating_column,
-    sign,
-    weight_column,
-)
+from tvdiff_pyg.datasets.files.titles import commonest_titles, describe_the_items
 from tvdiff_pyg.datasets.meaning import apply_values
-from tvdiff_pyg.datasets.rows import Mask, Rows
+from tvdiff_pyg.datasets.rows import Rows
 from tvdiff_pyg.errors import DataError, NoRowsError
 from tvdiff_pyg.settings import DataSettings
 
@@ -55,10 +44,9 @@ class InteractionReader:
     def __init__(self, name: str, settings: DataSettings) -> None:
         self._name, self._settings = name, settings
         self._first: Selection | None = None
-        self._ids = {USER: IdColumn(), ITEM: IdColumn()}
-        self._values: dict[Role, ParsedColumn] = {}
-        self._titles: Counter[tuple[str, str]] = Counter()
-        self._pairs: list[NDArray[np.int32]] = []
+        self._ids: dict[Role, IdColumn] = {}
+        self._values: dict[Role, values.ParsedColumn] = {}
+        self._titles = TextColumn()
         self._rows = self._tables = self._not_positive = 0
         self._dropped: Counter[str] = Counter()
         self._notes: defaultdict[str, list[str]] = defaultdict(list)
@@ -75,113 +63,108 @@ class InteractionReader:
             table = melt(table, settings.user_col)
         selection = select_columns(table, settings)
         if self._first is None:
-            self._first, self._values = selection, self._value_columns(selection)
-            if ORDER in selection.used:
-                self._ids[ORDER] = IdColumn()
+            self._first = selection
+            self._make_columns(selection)
         self._first.check_alike(selection)
-        columns: dict[Role, IdColumn | ParsedColumn] = {**self._ids, **self._values}
-        for role, column in columns.items():
+        for role, column in (*self._ids.items(), *self._values.items()):
             column.where = f"{label(table, selection.used[role])} of {table.name}"
 
         roles = list(selection.used)
         ignored = [] if selection.ignored is None else [selection.ignored]
-        table.allows_arrow = table.layout == "table" and not settings.item_sep
-        blocks = gathered(table.read([*selection.used.values(), *ignored]))
-        if sep := settings.item_sep:
-            blocks = (explode(block, roles.index(ITEM), sep) for block in blocks)
-        add_while_reading(blocks, partial(self._add_block, roles=[*roles, *[None] * len(ignored)]))
+        blocks = table.read([*selection.used.values(), *ignored])
+        for block in explode(blocks, roles.index(ITEM), settings.item_sep):
+            if len(block.row_numbers):
+                self._add_block(block, roles, self._first)
         self._tables += 1
         self._dropped += table.dropped
         for note in table.notes:
             self._notes[note].append(table.name)
 
     def finish(self) -> Rows:
-        if self._first is None or not self._pairs:
+        first = self._first
+        if first is None or not self._rows:
             raise NoRowsError(f"{self._name} has no rows of data.")
-        users, items, codes = self._ids[USER], self._ids[ITEM], np.concatenate(self._pairs, axis=1)
-        rows = Rows(users.ids, items.ids, codes[:2])
-        if ORDER in self._ids:
-            rows.orders, rows.order_ids = codes[2], self._ids[ORDER].ids
-            rows.order_column = self._first.table.columns[self._first.used[ORDER]]
-        del codes
-        self._pairs.clear()
+        ids, numbers = zip(*(column.finish() for column in self._ids.values()), strict=True)
+        codes, doubts = (
+            np.stack(numbers),
+            [n for column in self._ids.values() for n in column.notes],
+        )
+        del numbers
+        self._ids.clear()
         pa.default_memory_pool().release_unused()
-        rows.is_adjacency = self.layout == "adjacency"
-        rows.dropped, rows.notes = self._dropped, self._first.notes(self._not_positive)
-        for note, names in self._notes.items():
-            rows.notes.append(note if len(names) == self._tables else f"{names[0]}: {note}")
-        rows.notes += [*users.doubts(), *items.doubts()]
-        if TITLE in self._first.used:
-            rows.titles = commonest_titles(self._titles)
-        if isinstance(times := self._values.get(TIME), TimeColumn):
-            rows.times, rows.date_order = times.seconds(), times.date_order
-        apply_values(rows, self._values, self._first)
-        return rows
+        titles = commonest_titles(ids[1], codes[1], self._titles) if TITLE in first.used else None
 
-    def _value_columns(self, selection: Selection) -> dict[Role, ParsedColumn]:
-        settings = self._settings
-        columns = {
-            RATING: rating_column(settings.decimal, selection.table.sep),
-            WEIGHT: weight_column(settings.decimal, selection.table.sep),
-            EVENT: EventColumn(),
-            QUANTITY: count_column(settings.decimal, selection.table.sep),
-            CLICK: count_column(settings.decimal, selection.table.sep),
-            TIME: TimeColumn(settings),
-            LABEL: LabelColumn(),
-        }
-        return {role: column for role, column in columns.items() if role in selection.used}
-
-    def _add_block(self, block: Block, roles: list[Role | None]) -> None:
-        """The column with no role holds ratings that no threshold reads."""
-        cells = dict(zip(roles, block.columns, strict=True))
-        self._rows += len(block.row_numbers)
-        if self._rows > limits.ROWS:
-            raise DataError(f"{self._name} is over the limit of {limits.ROWS:,} rows. Use a part.")
-        if not block.row_numbers:
-            return
-        pairs = np.stack([column.encode(cells[role]) for role, column in self._ids.items()])
         # A row with an order and no user is a guest's.
-        no_user, no_item = (pairs[::2] == MISSING).all(0), pairs[1] == MISSING
-        is_complete = ~(no_user | no_item)
-        if not is_complete.all():
+        no_user, no_item = (codes[::2] == MISSING).all(0), codes[1] == MISSING
+        if not (is_complete := ~(no_user | no_item)).all():
             self._dropped["no user"] += int((no_user & ~no_item).sum())
             self._dropped["no item"] += int((no_item & ~no_user).sum())
             self._dropped["no user and no item"] += int((no_user & no_item).sum())
-            pairs = pairs.compress(is_complete, axis=1)
-        self._pairs.append(pairs)
+            codes = codes.compress(is_complete, axis=1)
+            for column in self._values.values():
+                column.keep(is_complete)
 
-        values = Block(block.row_numbers, [cells[role] for role in self._values])
-        # The first rows rule out most ways to read a column, which is cheaper on few of them.
-        cuts = [0, *range(BLOCK_ROWS, len(is_complete), ARROW_ROWS), len(is_complete)]
-        for part in starmap(slice, pairwise(cuts)):
-            self._add_values(values.part(part), is_complete[part])
-            if TITLE in cells:
-                items, titles = (as_texts(cells[role][part]) for role in (ITEM, TITLE))
-                self._titles.update(zip(items, titles, strict=True))
-            if None in cells:
-                texts, codes = Distinct.of(chosen(cells[None][part], is_complete[part]))
-                self._not_positive += int((np.array([*map(sign, texts)]) <= 0)[codes].sum())
+        rows = Rows(ids[0], ids[1], codes[:2])
+        if ORDER in first.used:
+            rows.orders, rows.order_ids = codes[2], ids[2]
+            rows.order_column = first.table.columns[first.used[ORDER]]
+        rows.titles, rows.is_adjacency = titles, self.layout == "adjacency"
+        rows.dropped, rows.notes = self._dropped, first.notes(self._not_positive)
+        for note, names in self._notes.items():
+            rows.notes.append(note if len(names) == self._tables else f"{names[0]}: {note}")
+        rows.notes += dict.fromkeys(doubts)
+        if isinstance(times := self._values.pop(TIME, None), TimeColumn):
+            rows.times, rows.date_order = times.seconds(), times.date_order
+        apply_values(rows, self._values, first)
+        return rows
 
-    def _add_values(self, block: Block, is_complete: Mask) -> None:
-        """Many rows at once, unless they hold a fault or rule out a way to read a column.
+    def _make_columns(self, selection: Selection) -> None:
+        settings, used = self._settings, selection.used
+        marks = settings.decimal, selection.table.sep
+        columns = {
+            RATING: values.rating_column(*marks),
+            WEIGHT: values.rating_column(*marks, "Weights must be finite numbers", "weight_col"),
+            EVENT: values.EventColumn(),
+            QUANTITY: values.count_column(*marks),
+            CLICK: values.count_column(*marks),
+            TIME: TimeColumn(settings),
+            LABEL: values.LabelColumn(),
+        }
+        self._values = {role: column for role, column in columns.items() if role in used}
+        self._ids = {r: IdColumn(missing=settings.nulls) for r in (USER, ITEM, ORDER) if r in used}
 
-        Those are met a few rows at a time, so that the size of a block has no say in a message.
-        """
-        if len(is_complete) > BLOCK_ROWS:
-            trial = {role: column.fork() for role, column in self._values.items()}
-            with suppress(DataError):
-                _add_complete_rows(trial.values(), block, is_complete)
-                if all(trial[role].parsers == self._values[role].parsers for role in trial):
-                    self._values = trial
-                    return
-        for start in range(0, len(is_complete), BLOCK_ROWS):
-            part = slice(start, start + BLOCK_ROWS)
-            _add_complete_rows(self._values.values(), block.part(part), is_complete[part])
+    def _add_block(self, block: Block, roles: list[Role], first: Selection) -> None:
+        """A column after those with roles holds ratings that no threshold reads."""
+        numbers, cells = block.row_numbers, dict(zip(roles, block.columns, strict=False))
+        is_guessed = TITLE in cells and not self._settings.title_col and not self._rows
+        if is_guessed and not describe_the_items(cells[ITEM], cells[TITLE]):
+            del first.used[TITLE]
+        self._rows += len(numbers)
+        if self._rows > limits.ROWS:
+            raise DataError(f"{self._name} is over the limit of {limits.ROWS:,} rows. Use a part.")
+        if GUEST in cells:
+            is_guest = pc.is_in(pc.utf8_trim_whitespace(cells[USER]), as_cells(["", *NULLS]))
+            cells[USER] = pc.if_else(is_guest, cells[GUEST], cells[USER])
+        if CLOCK in cells:
+            cells[TIME] = with_clocks(cells[TIME], cells[CLOCK])
+        for role, ids in self._ids.items():
+            ids.add(numbers, cells[role])
+        if TITLE in first.used:
+            self._titles.add(numbers, cells.get(TITLE, pa.repeat("", len(numbers))))
+
+        # What a footer or another row without ids holds in the other columns is no fault.
+        has_owner = pc.or_(_is_filled(cells[USER]), _is_filled(cells.get(ORDER, cells[USER])))
+        has_ids = pc.and_(has_owner, _is_filled(cells[ITEM]))
+        for role, column in self._values.items():
+            column.add(numbers, pc.if_else(has_ids, cells[role], ""))
+        for ratings in block.columns[len(roles) :]:
+            texts, counts = (
+                a.to_pylist() for a in ratings.filter(has_ids).value_counts().flatten()
+            )
+            self._not_positive += sum(
+                count for text, count in zip(texts, counts, strict=True) if values.sign(text) <= 0
+            )
 
 
-def _add_complete_rows(columns: Iterable[ParsedColumn], block: Block, is_complete: Mask) -> None:
-    numbers = block.row_numbers
-    if block.columns and not is_complete.all():
-        numbers = list(compress(numbers, is_complete.tolist()))
-    for column, cells in zip(columns, block.columns, strict=True):
-        column.add(numbers, chosen(cells, is_complete))
+def _is_filled(cells: Cells) -> pa.Array:
+    return pc.binary_length(cells).cast("bool")

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from tvdiff_pyg.datasets.files.advice import options, random_split_flatters
 from tvdiff_pyg.datasets.files.columns import (
     CLICK,
+    CLOCK,
     EVENT,
+    GUEST,
     ITEM,
     LABEL,
+    LOG_TITLE,
     ORDER,
     QUANTITY,
     RATING,
@@ -53,12 +56,17 @@ class Selection:
             sources = (f"{r.noun} from {label(table, used[r])}" for r in used if r is not LABEL)
             notes.append(f"Read {', '.join(sources)}.")
             if not table.has_header and not (self.settings.user_col or self.settings.item_col):
-                first, second = map(int, table.columns[:2])
+                first, second = (int(table.columns[used[role]]) for role in (USER, ITEM))
                 notes.append(
                     "There is no header, so the order was assumed: users first, then items. To "
                     f"swap them, use {options(user_col=second, item_col=first)}."
                     + (f" For baskets, use {option('layout', 'baskets')}." if table.sep else "")
                 )
+        if GUEST in used:
+            notes.append(
+                f"A row with no user takes its id from {label(table, used[GUEST])}. To read only "
+                f"one of the two, name it with {USER.flag}."
+            )
         if self.ignored is not None:
             rows = counted(not_positive, "row")
             even = f", even {rows} where it is zero or negative" if not_positive else ""
@@ -74,7 +82,8 @@ class Selection:
         table = self.table
         if not table.has_header:
             return table.layout, len(table.columns)
-        read = {*self.used.values(), *matches(table.columns, RATING)}
+        needed = (at for role, at in self.used.items() if role not in (TITLE, GUEST))
+        read = {*needed, *matches(table.columns, RATING)}
         return {simplified(table.columns[at]) for at in read}
 
     def _described(self) -> str:
@@ -104,17 +113,20 @@ def select_columns(table: Table, settings: DataSettings) -> Selection:
     if settings.event_weights or settings.event_col not in (None, OFF):
         wanted[EVENT] = settings.event_col
     times = [] if settings.orders else _time_columns(table, settings, wanted)
+    day, clock = _day_and_clock(table, times) if times and not settings.time_col else (None, None)
     if (settings.split == "time" and not settings.orders) or (times and settings.is_ordered):
-        wanted[TIME] = settings.time_col
+        wanted[TIME] = settings.time_col or day
     elif times and settings.splits_at_random:
         table.notes.append(random_split_flatters(label(table, times[0])))
     elif settings.time_col:
         unused = label(table, times[0])
         splits = f"{option('split', 'time')} and {option('split', 'leave-last-out')}"
         table.notes.append(f"Ignored {unused}: only {splits} use times.")
-    if settings.title_col and not settings.titles:
+    if settings.title_col not in (None, OFF) and not settings.titles:
         wanted[TITLE] = settings.title_col
     used = choose(table, wanted)
+    if TIME in used and clock is not None:
+        used[CLOCK] = clock
     used |= _recognised(table, settings, used)
     if settings.rating_col == OFF:
         return Selection(table, settings, used, None)
@@ -145,8 +157,12 @@ def _order_column(table: Table, settings: DataSettings) -> str | None:
 
 
 def _recognised(table: Table, settings: DataSettings, used: dict[Role, int]) -> dict[Role, int]:
-    """The columns that say whether a row counts, which are read with no flag."""
+    """The further columns that are read with no flag."""
     found = {}
+    if not (settings.title_col or settings.titles):
+        found[TITLE] = matches(table.columns, LOG_TITLE)
+    if not (settings.user_col or settings.orders):
+        found[GUEST] = matches(table.columns, GUEST)
     if settings.event_col != OFF:
         found[EVENT] = matches(table.columns, EVENT)
     if settings.rating_col != OFF:
@@ -161,6 +177,20 @@ def _recognised(table: Table, settings: DataSettings, used: dict[Role, int]) -> 
         if columns and role not in used
         if columns[0] not in (taken if role is QUANTITY else used.values())
     }
+
+
+def _day_and_clock(table: Table, times: list[int]) -> tuple[str | None, int | None]:
+    """A column of dates with one called ``time`` beside it, which is no time by itself."""
+    names = [simplified(name) for name in table.columns]
+    if not table.has_header:
+        return None, next(iter(candidates(table, CLOCK, None)), None)
+    days = matches([name if name.endswith("date") else "" for name in names], TIME)
+    if len(days) == 1:
+        own = (names[days[0]].removesuffix("date") + "time", "time", "timeofday")
+        clock = next((names.index(name) for name in own if name in names), None)
+        if clock is not None and {*times} <= {days[0], clock}:
+            return table.columns[days[0]], clock
+    return None, None
 
 
 def _time_columns(table: Table, settings: DataSettings, others: Keys) -> list[int]:

@@ -21,8 +21,7 @@ def read_files(
     is_one_file = len(files) == 1 and files == paths
     reader = InteractionReader(name, settings)
     if not is_one_file and all(_is_parquet_file(file, settings) for file in files):
-        with parquet_table(name, files, settings, progress) as table:
-            reader.add(table)
+        reader.add(parquet_table(name, files, settings, progress))
     else:
         keys = key_columns(settings)
         for file in files:

@@ -1,32 +1,35 @@
-"""The one form that every tabular source takes: named columns of text, read in blocks."""
+"""The one form that every tabular source takes: named columns of Arrow's text, read in blocks."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from itertools import islice
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files import limits
-from tvdiff_pyg.datasets.files.cells import Cells
 from tvdiff_pyg.errors import DataError
 
-BLOCK_ROWS = 512
-"""Small enough that rows are freed before the garbage collector starts to walk them."""
-ARROW_ROWS = 2**16
-_BLOCK_CELLS = 2**20
+Cells: TypeAlias = pa.Array
+"""Texts, of which none is null. A missing value is empty."""
+Integers = NDArray[np.integer]
 
-_T = TypeVar("_T")
+HALF_CHARACTER = "\ufdd0"
+"""Stands for a lone surrogate, which Arrow cannot hold. Unicode reserves it for such uses."""
+_SURROGATES = dict.fromkeys(range(0xD800, 0xE000), HALF_CHARACTER)
 
 
 class Block(NamedTuple):
-    """Some rows of the wanted columns. A missing value is empty text."""
+    """Some rows of the wanted columns."""
 
-    row_numbers: Sequence[int]
+    row_numbers: Integers
     columns: Sequence[Cells]
 
-    def part(self, rows: slice) -> "Block":
-        return Block(self.row_numbers[rows], [cells[rows] for cells in self.columns])
+    def take(self, rows: Integers) -> "Block":
+        return Block(self.row_numbers[rows], [cells.take(rows) for cells in self.columns])
 
 
 @dataclass
@@ -42,14 +45,12 @@ class Table:
     sep: str | None = None
     layout: Literal["table", "adjacency", "baskets", "wide"] = "table"
     """How the source held its rows. The others have become rows of a user, an item and a cell."""
+    first_row: Sequence[str] = ()
+    """In a text with no header, this tells which column has the dates."""
     basket_prefix: str = ""
     """Stands before a basket's row number in its id, to keep several files' baskets apart."""
     unfit_for_ids: dict[str, str] = field(default_factory=dict)
-    """Columns that cannot give exact ids, each with the reason."""
-    allows_lists: bool = False
-    """Whether a typed cell may hold a list, which is then read as JSON."""
-    allows_arrow: bool = False
-    """Whether a block may be large, and hold Arrow's arrays. Its rows are then consecutive."""
+    """Columns that cannot give ids, each with the reason."""
     dropped: Counter[str] = field(default_factory=Counter)
     """Rows that ``read`` left out, by reason."""
     notes: list[str] = field(default_factory=list)
@@ -66,19 +67,22 @@ def check_width(name: str, width: int) -> None:
         )
 
 
-def block_rows(width: int, most: int = BLOCK_ROWS) -> int:
+def block_rows(width: int) -> int:
     """Fewer rows when they are wide, so that no block is a large array of users by items."""
-    return max(1, min(most, _BLOCK_CELLS // width))
+    return max(1, min(2**16, 2**22 // width))
 
 
-def in_blocks(rows: Iterable[_T]) -> Iterator[list[_T]]:
+def as_cells(texts: Sequence[str]) -> Cells:
+    try:
+        return pa.array(texts, pa.string())
+    except UnicodeError:
+        return pa.array([text.translate(_SURROGATES) for text in texts], pa.string())
+
+
+def as_mask(flags: pa.Array) -> NDArray[np.bool_]:
+    return np.asarray(flags)
+
+
+def in_blocks(rows: Iterable[Sequence[object]]) -> Iterator[list[Sequence[object]]]:
     remaining = iter(rows)
-    return iter(lambda: list(islice(remaining, BLOCK_ROWS)), [])
-
-
-def cell_text(cell: object) -> str:
-    """A typed value as exact text: bytes as UTF-8, and a decimal without its padding."""
-    if isinstance(cell, Decimal):
-        digits = f"{cell:f}"
-        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
-    return cell.decode() if isinstance(cell, bytes) else str(cell)
+    return iter(lambda: list(islice(remaining, 512)), [])

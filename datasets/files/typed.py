@@ -1,113 +1,135 @@
-"""Parquet files and Arrow streams, through DuckDB."""
+"""Sources whose columns have types: Parquet files, and any stream of Arrow's record batches."""
 
-import glob
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import parquet, types
 
-from tvdiff_pyg.datasets.files.cells import as_texts
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.table import ARROW_ROWS, BLOCK_ROWS, Block, Table, block_rows
+from tvdiff_pyg.datasets.files.records import as_json
+from tvdiff_pyg.datasets.files.table import Block, Cells, Table, as_cells, block_rows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.text import quoted
 
 _NOT_FOR_PARQUET = ("sep", "header", "quotes", "escape", "skip_rows", "sheet")
-_NESTED = ("list", "array", "struct", "map")
-_AS_TEXT = {
-    "float": "CASE WHEN NOT isnan({0}) THEN {0}::VARCHAR END",
-    "double": "CASE WHEN NOT isnan({0}) THEN {0}::VARCHAR END",
-    "decimal": r"regexp_replace({0}::VARCHAR, '\.0*$|(\.\d*[1-9])0+$', '\1')",
-    "blob": (
-        "CASE WHEN {0} IS NOT NULL THEN coalesce(try(decode({0})), "
-        "error('a column of type binary holds bytes that are not UTF-8 text')) END"
-    ),
-}
-_MOST_DECIMAL_DIGITS = 38
-"""DuckDB reads wider decimals as floats."""
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-@contextmanager
+def arrow_table(name: str, source: Any) -> Table:
+    """Anything that offers the Arrow C stream: a ``RecordBatchReader``, a table, a polars frame.
+
+    Batches are pulled one at a time, as the table is read.
+    """
+    with _explaining(name):
+        is_reader = isinstance(source, pa.RecordBatchReader)  # whose own errors then pass
+        stream = source if is_reader else pa.RecordBatchReader.from_stream(source)
+
+    def batches(positions: list[int]) -> Iterator[list[pa.Array]]:
+        size = block_rows(len(positions))
+        for batch in stream:
+            for start in range(0, len(batch), size):
+                yield [batch[at][start : start + size] for at in positions]
+
+    return typed_table(name, stream.schema.names, batches, Progress())
+
+
 def parquet_table(
     name: str, paths: list[Path], settings: DataSettings, progress: Progress
-) -> Iterator[Table]:
+) -> Table:
     """The files as one table. Unless ``name`` is the file itself, ``key=value`` folders count."""
     settings.refuse(_NOT_FOR_PARQUET, f"{name} is Parquet")
-    files = [glob.escape(str(path.absolute())) for path in paths]
-    with _database(f"{name} as Parquet", "Export it again, with ids as text.") as database:
-        # A query with parameters is not streamed.
-        database.execute("SET VARIABLE files = ?", [files])
-        schemas = database.execute(
-            "SELECT name, count(DISTINCT file_name), max(precision) "
-            "FROM parquet_schema(getvariable('files')) GROUP BY name"
-        ).fetchall()
-        keys = {part.partition("=")[0] for part in paths[0].parent.parts if "=" in part}
-        keys -= {column for column, _, _ in schemas}
-        # Partitions stay text, since one named 007 is not the number 7.
-        hive = "true, hive_types_autocast = false" if keys and name != str(paths[0]) else "false"
-        source = (
-            f"read_parquet(getvariable('files'), union_by_name = true, hive_partitioning = {hive})"
-        )
-        table = _table(name, database, source, progress)
-        for column, count, digits in schemas:
-            if count < len(paths):
-                table.unfit_for_ids[column] = f"is missing from {len(paths) - count} of the files"
-            elif (digits or 0) > _MOST_DECIMAL_DIGITS:
-                table.unfit_for_ids[column] = (
-                    f"is a decimal256 of {digits} digits, which would be rounded. Store it as text"
-                )
-        yield table
+    stored, folders = {}, {}
+    for path in paths:
+        with _explaining(f"{path} as Parquet"), parquet.ParquetFile(path) as file:
+            stored[path] = file.schema_arrow.names
+        parts = (part.partition("=") for part in path.parent.parts if name != str(path))
+        folders[path] = {k: unquote(v).replace(_NO_PARTITION, "") for k, sep, v in parts if sep}
+    counts = Counter(c for path in paths for c in dict.fromkeys([*stored[path], *folders[path]]))
+    columns = list(counts)
+
+    def batches(positions: list[int]) -> Iterator[list[pa.Array]]:
+        wanted = [columns[at] for at in positions]
+        for path in paths:
+            own = {*stored[path]} & {*wanted}
+            with parquet.ParquetFile(path, pre_buffer=False) as file:
+                for batch in file.iter_batches(block_rows(len(wanted)), columns=list(own)):
+                    yield [
+                        batch[c] if c in own else pa.repeat(folders[path].get(c, ""), len(batch))
+                        for c in wanted
+                    ]
+
+    table = typed_table(name, columns, batches, progress)
+    for column, count in counts.items():
+        if count < len(paths):
+            table.unfit_for_ids[column] = f"is missing from {len(paths) - count} of the files"
+    return table
 
 
-@contextmanager
-def arrow_table(name: str, source: Any) -> Iterator[Table]:
-    """Any object that offers the Arrow C stream, as pyarrow's tables and polars' frames do."""
-    with _database(name, "Cast that column to text, or leave it out.") as database:
-        database.from_arrow(source.__arrow_c_stream__()).create_view("stream")
-        yield _table(name, database, "stream", Progress())
-
-
-@contextmanager
-def _database(name: str, advice: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    try:
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-            database.execute("SET enable_progress_bar = false")
-            yield database
-    except (duckdb.Error, OSError) as error:  # Arrow passes on a late fault as an OSError
-        raise DataError(f"Cannot read {name} ({str(error).splitlines()[0]}). {advice}") from None
-
-
-def _table(
-    name: str, database: duckdb.DuckDBPyConnection, source: str, progress: Progress
+def typed_table(
+    name: str,
+    columns: list[str],
+    batches: Callable[[list[int]], Iterable[Iterable[pa.Array]]],
+    progress: Progress,
 ) -> Table:
-    schema = database.execute(f"DESCRIBE FROM {source}").fetchall()
-    columns = [column[0] for column in schema]
-    kinds = [database.sqltype(column[1]).id for column in schema]
-
-    def as_text(position: int) -> str:
-        if kinds[position] in _NESTED and table.allows_lists:
-            return f"coalesce(to_json(#{position + 1})::VARCHAR, '')"
-        if kinds[position] in _NESTED:
-            raise DataError(
-                f"Column {quoted(columns[position])} of {name} holds lists or records. Write one "
-                "row for each interaction, with plain values."
-            )
-        text = _AS_TEXT.get(kinds[position], "{0}::VARCHAR").format(f"#{position + 1}")
-        return f"coalesce({text}, '')"
+    """A table whose ``batches`` hold the arrays at some positions, of any types."""
 
     def read(positions: list[int]) -> Iterator[Block]:
-        query = database.sql(f"SELECT {', '.join(map(as_text, positions))} FROM {source}")
-        first, most = 1, ARROW_ROWS if table.allows_arrow else BLOCK_ROWS
-        for batch in query.to_arrow_reader(block_rows(len(positions), most)):
-            cells = [pa.chunked_array([column]) for column in batch.columns]
-            numbers = range(first, first + len(batch))
-            yield Block(numbers, cells if table.allows_arrow else [*map(as_texts, cells)])
-            first += len(batch)
-            progress.report(name, first - 1)
+        rows = 0
+        with _explaining(name):
+            for batch in batches(positions):
+                arrays, texts = iter(batch), []
+                for at in positions:
+                    with _explaining(f"column {quoted(columns[at])} of {name}"):
+                        texts.append(as_text(next(arrays)))
+                yield Block(np.arange(len(texts[0])) + rows + 1, texts)
+                rows += len(texts[0])
+                progress.report(name, rows)
 
-    table = Table(name, columns, has_header=True, read=read)
-    return table
+    return Table(name, columns, has_header=True, read=read)
+
+
+def as_text(values: pa.Array) -> Cells:
+    """Exact text: a whole float with all its digits, a decimal without padding, a list as JSON."""
+    kind = values.type
+    if types.is_dictionary(kind):
+        return as_text(values.dictionary).take(values.indices).fill_null("")
+    if types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        entries = values.to_pylist()
+        return as_cells(
+            [as_json(v if isinstance(v, list | dict | None) else str(v)) for v in entries]
+        )
+    if types.is_timestamp(kind) and kind.tz:  # as UTC, which needs no database of zones
+        texts = pc.binary_join_element_wise(
+            values.view(pa.timestamp(kind.unit)).cast("string"), "Z", ""
+        )
+    else:
+        texts = values.cast("string")
+    if types.is_floating(kind):
+        numbers = values.cast("float64")
+        is_whole = pc.and_(pc.equal(pc.trunc(numbers), numbers), pc.less(pc.abs(numbers), 2.0**53))
+        texts = pc.if_else(is_whole, numbers.cast("int64", safe=False).cast("string"), texts)
+        texts = pc.if_else(pc.is_nan(numbers), "", texts)
+    elif types.is_decimal(kind) and kind.scale > 0:
+        texts = pc.replace_substring_regex(texts, r"\.0*$|(\.\d*[1-9])0+$|^(0)E-\d+$", r"\1\2")
+    return texts.fill_null("")
+
+
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        cause = str(error).partition("\n")[0]
+        if isinstance(error, UnicodeError) or "UTF8" in cause:
+            cause = "it holds bytes that are not UTF-8 text"
+        raise DataError(
+            f"Cannot read {name} ({cause}). Export it again, with ids as text."
+        ) from None

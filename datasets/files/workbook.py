@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,14 @@ from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.options import option
 from tvdiff_pyg.text import listed, quoted
 
-_SAMPLE_ROWS = 1000
+_BLOCK_ROWS = 1000
 
 
 @contextmanager
 def open_sheet(
     path: Path, name: str | None, progress: Progress
 ) -> Iterator[tuple[Iterator[str], list[str]]]:
-    """The named sheet, or the first visible one, as lines of CSV; and notes on the other sheets."""
+    """The named sheet, or the first visible one, as CSV, and notes on the other sheets."""
     require_extra("openpyxl", "xlsx")
     from openpyxl import load_workbook
 
@@ -53,15 +54,15 @@ def open_sheet(
 def _lines(path: Path, sheet: Any, progress: Progress) -> Iterator[str]:
     sheet.reset_dimensions()  # some programs record too small a size, which would hide rows
     with _explaining(path):
-        rows = iter(sheet.values)
-        sample = list(islice(rows, _SAMPLE_ROWS))
-        width = max(map(len, sample), default=0)
-        for number, row in enumerate(chain(sample, rows), 1):
-            progress.report(str(path), number)
-            cells = [_whole(cell) for cell in row] + [None] * (width - len(row))
-            line = io.StringIO()
-            csv.writer(line).writerow(cells if any(cell is not None for cell in row) else [])
-            yield line.getvalue()
+        rows, width, count = iter(sheet.values), 0, 0
+        while block := list(islice(rows, _BLOCK_ROWS)):
+            width, count, text = width or max(map(len, block)), count + len(block), io.StringIO()
+            progress.report(str(path), count)
+            for row in block:
+                cells = [_whole(cell) for cell in row] + [None] * (width - len(row))
+                is_filled = any(cell is not None for cell in row)
+                csv.writer(text).writerow(cells if is_filled else [])
+            yield re.sub(r"\r\n?", "\n", text.getvalue())
 
 
 def _whole(cell: Any) -> Any:

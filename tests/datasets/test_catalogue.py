@@ -160,7 +160,7 @@ def test_a_bad_catalogue_is_refused(described, catalogue, given, message):
         described(catalogue, **given)
 
 
-@pytest.mark.parametrize(("usual", "odd"), [("4.5", "#DIV/0!"), ("0.5 1", "0.5 null")])
+@pytest.mark.parametrize(("usual", "odd"), [("4.5", "ask"), ("0.5 1", "0.5 null")])
 def test_a_cell_that_spoils_a_column_of_numbers_is_pointed_out(described, usual, odd):
     catalogue = f"id,size\na,{usual}\nb,{odd}\nc,{usual}\nd,{usual}\n"
     assert any(f"row 3 has '{odd}'" in note for note in described(catalogue).notes)

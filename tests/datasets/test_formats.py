@@ -103,9 +103,10 @@ def test_a_first_row_that_could_be_either_is_asked_about(read):
         ("user,item\n1,a\n".encode("utf-16-le"), "encoding="),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
         (b"PAR1 and nothing more", "as Parquet"),
-        ('[{"user": 1, "item": 2}]', "one object on each line"),
+        ('[{"user": 1, "item": 2}, {"us', "cut short at entry 2"),
         ('{"user": 1, "item": 2}\n{"user": 1, "it', "Line 2 "),
-        ('{"user": 1, "item": [2, 3]}', "'item' holds a list"),
+        ('{"user": [1, 2], "item": 3}', "row 1, column 'user'.* is a list"),
+        ('{"user": 1, "item": [{"sku": 2}]}', "row 1, column 'item'.* or an object"),
     ],
 )
 def test_the_message_names_the_cause(read, content, message):
@@ -142,7 +143,7 @@ def test_an_accent_is_one_id_in_either_normal_form(read):
 
 def test_doubtful_ids_are_kept_with_a_note(read):
     numbers = "".join(f"{user},a\n" for user in range(20))
-    assert "'NULL' is the only id" in read(f"user,item\n{numbers}NULL,a\n").notes
+    assert "'guest' is the only id" in read(f"user,item\n{numbers}guest,a\n").notes
     assert "look rounded" in read("user,item\n1,9.78031E+12\n").notes
 
 

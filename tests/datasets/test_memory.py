@@ -94,7 +94,7 @@ def test_bad_objects(load):
         (repeated, "repeated id"),
         (graph([(-1, 0)]), "node numbers from 0"),
         (HeteroData(), "which edges"),
-        (pd.DataFrame({"user": [1], "item": [[1, 2]]}), "explode"),
+        (pd.DataFrame({"user": [[1, 2]], "item": [1]}), "is a list"),
         (pd.DataFrame({"user": [], "item": []}), "no rows"),
         (sparse.csr_array((2, 2)), "No interaction"),
         (np.ones((2, 2)), "Cannot read a ndarray"),

@@ -28,7 +28,7 @@ def test_huge_ids_survive_a_blank_cell(write):
     assert "Dropped: no user" in inspect(path).stdout
 
 
-def test_only_an_empty_field_is_missing(read):
+def test_words_for_nothing_are_ids_where_none_stands_out(read):
     loaded = read("user,item\n1,NA\n1,null\n1,None\n1,nan\n1,\n")
     assert sorted(loaded.items) == ["NA", "None", "nan", "null"]
     assert loaded.dropped == {"no item": 1}

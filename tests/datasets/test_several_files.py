@@ -69,7 +69,7 @@ def test_parquet_shards_are_joined_by_name_and_type(folder, load):
             "1.parquet": {"item": ["b", "c"], "user": [1.0, float("nan")]},
         }
     )
-    assert load(root).pairs == [("1.0", "a"), ("1.0", "b")]
+    assert load(root).pairs == [("1", "a"), ("1", "b")]
 
 
 def test_a_mixed_folder_advises_a_pattern_that_works(folder, load):

@@ -44,15 +44,10 @@ def test_binary_ids_are_text_or_refused(users_of):
         users_of(pa.array([b"\xff\xfe"]))
 
 
-def test_decimals_too_wide_to_be_exact_are_refused_as_ids(read, load):
-    wide = pa.array([Decimal(10**20 + n) for n in range(4)], pa.decimal256(50, 0))
-    table = pa.table({"user": wide, "item": ["a"] * 4})
-    with pytest.raises(DataError, match=r"'user' .* decimal256 of 50 digits"):
-        read(as_parquet(table))
-    with pytest.raises(DataError, match="Decimal"):
-        load(table)
-    rated = pa.table({"user": [1, 2, 3, 4], "item": ["a"] * 4, "rating": wide})
-    assert len(read(as_parquet(rated), min_rating=1).pairs) == 4
+def test_the_widest_decimals_and_whole_floats_keep_their_digits(users_of):
+    wide = pa.array([Decimal(10**45 + n) for n in range(2)], pa.decimal256(50, 0))
+    assert users_of(wide) == [str(10**45), str(10**45 + 1)]
+    assert users_of(pa.array([7.0, 123456789012345.0, None])) == ["7", "123456789012345"]
 
 
 @pytest.mark.parametrize(
@@ -130,15 +125,15 @@ def test_a_missing_extra_is_named(workbook, load, monkeypatch):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
-def test_a_sqlite_file_is_named(tmp_path, load, encoding):
+def test_a_sqlite_file_is_named(tmp_path, read, encoding):
     with closing(sqlite3.connect(tmp_path / "shop")) as database:
         database.execute("CREATE TABLE orders (user, item)")
     with pytest.raises(DataError, match="is a SQLite database"):
-        load(tmp_path / "shop", encoding=encoding)
+        read("user,item\n1,a\n", titles=tmp_path / "shop", encoding=encoding)
 
 
 def test_half_an_emoji_is_refused_in_an_id_and_replaced_in_a_title(read):
-    with pytest.raises(DataError, match=r"'a\\ud83d' in column 'user' .* lone surrogate"):
+    with pytest.raises(DataError, match=r"row 1, column 'user' .* lone surrogate"):
         read('{"user": "a\\ud83d", "item": 1}')
     loaded = read('{"user": "\\ud83d\\ude00", "item": 1, "title": "Mug\\ud83d"}', title_col="title")
     assert (loaded.users, loaded.data["item"].titles) == (["😀"], ["Mug?"])

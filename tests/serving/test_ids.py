@@ -67,9 +67,9 @@ def test_a_bad_file_of_ids_is_explained(tmp_path, content, message):
 
 
 def test_ids_keep_their_spelling_in_every_output(cli, rows, train_on):
-    users = ["007", "7", "1e5", "100000", "17850.0"]
+    users = ["007", "7", "1e5", "100000", "17850"]
     run = train_on({user: [f"{n}0"] for n, user in enumerate(users)}, "popularity")
     assert {row["user"] for row in rows("recommend", run, "--all")[0]} == set(users)
-    result = cli("recommend", run, "--user", "17850", "-k", 1, "--format", "jsonl")
-    assert result.stdout == '{"user": "17850.0", "rank": 1, "item": "00", "score": 1.0}\n'
-    assert "'17850' as '17850.0'" in result.stderr
+    result = cli("recommend", run, "--user", "17850.0", "-k", 1, "--format", "jsonl")
+    assert result.stdout == '{"user": "17850", "rank": 1, "item": "00", "score": 1.0}\n'
+    assert "'17850.0' as '17850'" in result.stderr

@@ -6,7 +6,7 @@ from pathlib import Path
 from tvdiff_pyg.datasets.files.advice import LayoutError
 from tvdiff_pyg.datasets.files.columns import ITEM, USER, Role, choose
 from tvdiff_pyg.datasets.files.dialect import find_header, split_lines
-from tvdiff_pyg.datasets.files.lines import Lines
+from tvdiff_pyg.datasets.files.lines import read_text
 from tvdiff_pyg.datasets.files.opening import open_file, open_table
 from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.errors import DataError
@@ -47,13 +47,15 @@ def _read_pairs(path: Path, settings: DataSettings) -> list[tuple[str, str]]:
         if max(columns.values()) >= len(table.columns):
             raise DataError(f"{path} is not a table of users and items.")
         blocks = table.read(list(columns.values()))
-        return [pair for _, (users, items) in blocks for pair in zip(users, items, strict=True)]
+        cells = ((users.to_pylist(), items.to_pylist()) for _, (users, items) in blocks)
+        return [pair for users, items in cells for pair in zip(users, items, strict=True)]
 
 
 def _read_ids(path: Path, role: Role, known: set[str], encoding: str) -> list[str]:
     """One id on each line, or a table whose header names the role's column."""
     with open_file(path.expanduser()) as file:
-        lines = [line for line in Lines(path, file, encoding, Progress()) if line.strip()]
+        text = "".join(read_text(path, file, encoding, Progress()))
+        lines = [line for line in text.split("\n") if line.strip()]
         if lines and clean(lines[0]) not in known and (header := find_header(lines[0], role)):
             sep, at = header
             rows = split_lines(lines[1:], sep, DataSettings(), strict=False)

@@ -30,7 +30,16 @@ UPDATE_SETTINGS = (
     *("user_col", "item_col", "time_col", "rating_col", "weight_col", "event_col", "event_weights"),
     *("title_col", "titles", "titles_id_col", "items", "items_id_col", "item_vectors"),
     *("items_keep", "layout", "sep", "encoding", "header", "skip_rows", "quotes", "escape"),
-    *("item_sep", "sheet", "time_format", "time_zone", "decimal", "order_col", "orders"),
+    *(
+        "item_sep",
+        "sheet",
+        "time_format",
+        "time_zone",
+        "decimal",
+        "missing_ids",
+        "order_col",
+        "orders",
+    ),
     "available_col",
 )
 """Those that an update may change. They say how files are read, and not what is learnt."""
@@ -71,7 +80,7 @@ class DataSettings(Settings):
     event_weights: str | None = None
     """How much each kind of event counts, as in view=1,purchase=5,remove=0."""
     title_col: str | None = None
-    """The column of item titles, in the titles file if there is one."""
+    """The column of item titles, in the titles file if there is one, or none."""
     titles: str | None = None
     """A file of item ids and titles, such as movies.csv."""
     titles_id_col: str | None = None
@@ -127,6 +136,9 @@ class DataSettings(Settings):
     """What separates several items in one cell, such as space or |."""
     sheet: str | None = None
     """The sheet of an .xlsx workbook, if not the first."""
+    missing_ids: str | None = None
+    """The ids that stand for a missing one, as in 0,guest, or none. By default NULL, NA and the
+    like do, where they stand out."""
     time_format: str | None = None
     """How dates are written, such as %d/%m/%Y %H:%M."""
     time_zone: str | None = None
@@ -167,6 +179,13 @@ class DataSettings(Settings):
     @property
     def is_ordered(self) -> bool:
         return self.ordered or self.needs_times
+
+    @property
+    def nulls(self) -> list[str] | None:
+        """The ids that are missing, or None if that is to be told from the data."""
+        if self.missing_ids in (None, OFF):
+            return None if self.missing_ids is None else []
+        return [id_.strip() for id_ in str(self.missing_ids).split(",") if id_.strip()]
 
     @property
     def splits_at_random(self) -> bool:
@@ -244,7 +263,9 @@ class DataSettings(Settings):
     def _number_as_text(cls, column: Any) -> Any:
         return str(column) if type(column) is int else column
 
-    @field_validator("text_cols", "category_cols", "list_cols", "number_cols", mode="before")
+    @field_validator(
+        "text_cols", "category_cols", "list_cols", "number_cols", "missing_ids", mode="before"
+    )
     @classmethod
     def _columns_as_text(cls, columns: Any) -> Any:
         if isinstance(columns, list | tuple):
@@ -311,8 +332,8 @@ class DataSettings(Settings):
                 raise ValueError(f"Give {option(table)} or {option(query)}, not both")
         if self.titles_id_col and not self.titles:
             raise ValueError(f"{option('titles_id_col')} needs a titles file")
-        if self.escape and (self.escape in (self.sep or ",;|\t ")):
-            raise ValueError(f"{option('escape')} cannot be a separator")
+        if self.escape and (self.escape in (self.sep or ",;|\t ") or not self.escape.isascii()):
+            raise ValueError(f"{option('escape')} must be ASCII, and cannot be a separator")
         if unused := [name for name in _NOT_IN_LAYOUT.get(self.layout, ()) if name in changed]:
             raise ValueError(f"{option(unused[0])} does not apply to {layout}")
         if (self.layout == "wide" and self.needs_times) or (

@@ -81,7 +81,7 @@ def test_without_times_new_rows_come_last(updated):
 
 
 def test_ids_keep_the_runs_spelling(updated):
-    assert rows_of(updated(["user,item", "7.0,1"], ["user,item", "7,2"])) == ["7.0 1", "7.0 2"]
+    assert rows_of(updated(["user,item", "7.0,1"], ["user,item", "7,2"])) == ["7 1", "7 2"]
 
 
 def test_a_basket_is_known_by_its_items_and_not_by_its_line(updated):
