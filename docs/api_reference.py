@@ -1,12 +1,11 @@
 """A Sphinx extension that writes the API reference from each package's ``__all__``.
 
-No list of names is kept here, so the reference follows the code. A name that several packages
-export is described once, under its shortest path, and the other pages link to it.
+A name that several packages export is described once, under its shortest path, and the other pages
+link to it.
 """
 
 import builtins
 import inspect
-import pkgutil
 import re
 import shutil
 import sys
@@ -29,19 +28,14 @@ from sphinx.util.nodes import make_refnode
 from sphinx.util.typing import stringify_annotation
 from sphinx.writers.html5 import HTML5Translator
 
-import tvdiff_pyg
-
-ROOT = tvdiff_pyg.__name__
+ROOT = "tvdiff_pyg"
+# The modules that the user pages name. The others may change in any release.
+PUBLIC = """datasets errors evaluation interactions models nn ranking runs serving settings testing
+training"""
 
 
 def public_modules() -> list[ModuleType]:
-    """The packages, and the top-level modules, that have an ``__all__``."""
-    names = [
-        found.name
-        for found in pkgutil.walk_packages(tvdiff_pyg.__path__, f"{ROOT}.")
-        if "._" not in found.name and (found.ispkg or found.name.count(".") == 1)
-    ]
-    modules = map(import_module, [ROOT, *names])
+    modules = map(import_module, [ROOT, *(f"{ROOT}.{name}" for name in PUBLIC.split())])
     return [module for module in modules if hasattr(module, "__all__")]
 
 
