@@ -6,6 +6,7 @@ import typer
 
 from tvdiff_pyg.cli.options import Run
 from tvdiff_pyg.cli.serving import Length, Service, with_service
+from tvdiff_pyg.serving.audience import best_users
 
 
 @with_service
@@ -25,7 +26,7 @@ def audience(
     *,
     service: Service,
 ) -> None:
-    """List the users who score an item highest."""
-    model = service.open(run)
-    users = model.audience(item, k, include_seen=include_seen, exclude_seen=exclude_seen)
+    """List the users who are likeliest to have an item soon."""
+    seen = {"include_seen": include_seen, "exclude_seen": exclude_seen}
+    users = best_users(service.open(run), item, k, **seen)
     service.write(users, ["item", "rank", "user", "score"])

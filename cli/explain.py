@@ -7,6 +7,7 @@ import typer
 from tvdiff_pyg.cli.console import note, plain
 from tvdiff_pyg.cli.options import Run
 from tvdiff_pyg.cli.serving import Length, Service, with_service
+from tvdiff_pyg.serving.explain import leave_one_out, signal_effects
 
 
 @with_service
@@ -25,15 +26,15 @@ def explain(
     service: Service,
 ) -> None:
     """Show which signals, and which of a user's items, caused a recommendation."""
-    model = service.open(run)
+    served = service.open(run)
     if signals:
         columns = ["recommended", "rank", "signal", "effect"]
-        service.write(model.explain_signals(user, item)[:k], columns, titled=False)
+        service.write(signal_effects(served, user, item)[:k], columns, titled=False)
         return
-    reasons = model.explain(user, item, k)
+    reasons = leave_one_out(served, user, item, k)
     item = reasons[0].recommended
-    name = plain(model.titles.get(item, item))
-    if model.has_ranker and (effects := model.explain_signals(user, item)):
+    name = plain(served.titles[served.items.rows[item]] or item)
+    if served.model.has_ranker and (effects := signal_effects(served, user, item)):
         lines = (f"{row.effect:+8.3f}  {row.signal}" for row in effects)
         note("\n".join([f"What each signal adds to the score of {name}:", *lines]))
     note(f"How far the score of {name} falls without each of the user's items:")

@@ -8,6 +8,7 @@ import typer
 from tvdiff_pyg.cli.console import out, plain, print_json
 from tvdiff_pyg.cli.options import Device, Json, Run
 from tvdiff_pyg.cli.serving import load, warnings_as_notes
+from tvdiff_pyg.serving.export import export_vectors
 from tvdiff_pyg.text import counted
 
 
@@ -25,7 +26,7 @@ def export(
     """Write user and item vectors with their ids, for a vector index."""
     folder = output or run / "vectors"
     with warnings_as_notes():
-        about = load(run, device).export(folder)
+        about = export_vectors(load(run, device), folder.expanduser())
     if as_json:
         print_json({"folder": str(folder), **about})
     else:

@@ -7,22 +7,16 @@ import typer
 
 from tvdiff_pyg.cli.options import Run
 from tvdiff_pyg.cli.serving import (
-    Allow,
-    AllowItems,
-    Deny,
-    DenyItems,
     ItemColumn,
     Length,
-    MaxPer,
     Service,
     Unknown,
     UserColumn,
-    Where,
-    column_rules,
     flag,
     with_service,
 )
 from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.serving.request import Request, UserRules
 
 
 @with_service
@@ -37,8 +31,7 @@ def recommend(
         list[str] | None,
         typer.Option(
             metavar="ID",
-            help="An item in a new user's basket, or a newest item of the one --user. Repeats, "
-            "with the latest last.",
+            help="An item in the cart of a visitor, or of the one --user. Repeats, latest last.",
         ),
     ] = None,
     weight: Annotated[
@@ -49,33 +42,21 @@ def recommend(
     unknown: Annotated[
         Unknown, typer.Option(help="What an unknown user gets, or a basket with no trained item.")
     ] = Unknown.error,
-    include_seen: Annotated[
-        bool, flag("Filters", "List seen items too.", "--include-seen")
-    ] = False,
-    exclude_seen: Annotated[
-        bool,
-        flag("Filters", "Leave them out, even in a run trained with --repeats.", "--exclude-seen"),
-    ] = False,
-    allow: Allow = None,
-    allow_items: AllowItems = None,
-    deny: Deny = None,
-    deny_items: DenyItems = None,
     allow_pairs: Annotated[
         Path | None,
-        flag("Filters", "Limit each user in this table to their items in it.", metavar="FILE"),
+        flag("Rules", "Limit each user in this table to their items in it.", metavar="FILE"),
     ] = None,
     deny_pairs: Annotated[
         Path | None,
-        flag("Filters", "Never list this table's items to their users.", metavar="FILE"),
+        flag("Rules", "Never list this table's items to their users.", metavar="FILE"),
     ] = None,
-    where: Where = None,
-    max_per: MaxPer = None,
     user_col: UserColumn = None,
     item_col: ItemColumn = None,
     *,
+    rules: UserRules,
     service: Service,
 ) -> None:
-    """List the best items for some users, for all, or for a new user's basket."""
+    """List the best items for some users, for all, or for a cart."""
     has_recent = item and len(user or ()) == 1 and not users
     if sum(map(bool, (user or users, everyone, item and not has_recent))) != 1:
         raise SettingsError(
@@ -86,22 +67,16 @@ def recommend(
         raise SettingsError("--weight says how much an --item counts, and there is none.")
     if item and not user and (allow_pairs or deny_pairs):
         raise SettingsError("A basket has no user to look up in pairs. Use --allow or --deny.")
-    rules = column_rules(where, max_per)
-    model = service.open(run)
-    rules |= {
-        "allow": service.items(allow_items, allow),
-        "deny": service.items(deny_items, deny),
-        "include_seen": include_seen,
-        "exclude_seen": exclude_seen,
-        "unknown": unknown.value,
-    }
-    for name, file in {"allow_pairs": allow_pairs, "deny_pairs": deny_pairs}.items():
-        if file:
-            rules[name] = service.pairs(file, user_col, item_col)
-    columns = ["user", "rank", "item", "score", *["source"] * unknown.falls_back]
-    if item and user:
-        service.write(model.recommend(user, k, recent=item, weights=weight, **rules), columns)
-    elif item:
-        service.write(model.recommend_basket(item, k, weights=weight, **rules), columns)
-    else:
-        service.write(model.stream(service.users(user, users), k, **rules), columns)
+    service.open(run)
+    request = Request(
+        users=service.users(user, users),
+        items=item or None,
+        weights=weight or None,
+        every=everyone,
+        k=k,
+        rules=rules,
+        unknown=unknown.value,
+        allow_pairs=service.pairs(allow_pairs, user_col, item_col) if allow_pairs else None,
+        deny_pairs=service.pairs(deny_pairs, user_col, item_col) if deny_pairs else None,
+    )
+    service.answer(request, ["user", "rank", "item", "score", *["source"] * unknown.falls_back])

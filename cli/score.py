@@ -7,6 +7,7 @@ import typer
 
 from tvdiff_pyg.cli.options import Run
 from tvdiff_pyg.cli.serving import ItemColumn, Service, Unknown, UserColumn, with_service
+from tvdiff_pyg.serving.scoring import score_pairs
 
 
 @with_service
@@ -23,6 +24,5 @@ def score(
     service: Service,
 ) -> None:
     """Score given pairs of a user and an item."""
-    model = service.open(run)
-    scored = model.score(service.pairs(pairs, user_col, item_col), unknown=unknown.value)
+    scored = score_pairs(service.open(run), service.pairs(pairs, user_col, item_col), unknown.value)
     service.write(scored, ["user", "item", "score", *["source"] * unknown.falls_back])

@@ -19,6 +19,12 @@ def serve(
     unknown: Annotated[
         Unknown, typer.Option(help="What an unknown user gets, unless a request says.")
     ] = Unknown.error,
+    allow: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="List only its items, as it changes.")
+    ] = None,
+    deny: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Never list its items, as it changes.")
+    ] = None,
     queue: Annotated[
         int, typer.Option(min=1, help="The most requests that may wait. Others get a 503.")
     ] = limits.QUEUE,
@@ -33,4 +39,5 @@ def serve(
 
     from tvdiff_pyg.server.process import serve_run
 
-    serve_run(run.expanduser(), host, port, device or "auto", unknown.value, queue, no_token, note)
+    path = run.expanduser()
+    serve_run(path, host, port, device or "auto", unknown.value, queue, no_token, note, allow, deny)

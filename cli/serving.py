@@ -3,24 +3,24 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, signature
+from operator import attrgetter, itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Device, Run
-from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.serving import ServingWarning
+from tvdiff_pyg.serving.lists import LIST_FIELDS, answer
+from tvdiff_pyg.serving.output import Output
+from tvdiff_pyg.serving.request import Request, Rule, declared
+from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.settings import DataSettings
-
-if TYPE_CHECKING:
-    from tvdiff_pyg.serving import Recommender
-    from tvdiff_pyg.serving.output import Output
 
 
 class Format(StrEnum):
@@ -47,23 +47,6 @@ def flag(panel: str, help: str, *names: str, metavar: str | None = None) -> Any:
 
 
 Length = Annotated[int, typer.Option("-k", min=1, help="The length of a list.")]
-Allow = Annotated[Path | None, flag("Filters", "List only the items in it.", metavar="FILE")]
-Deny = Annotated[Path | None, flag("Filters", "Never list the items in it.", metavar="FILE")]
-AllowItems = Annotated[
-    list[str] | None, flag("Filters", "An allowed item. Repeats.", "--allow-item", metavar="ID")
-]
-DenyItems = Annotated[
-    list[str] | None, flag("Filters", "A denied item. Repeats.", "--deny-item", metavar="ID")
-]
-
-Where = Annotated[
-    list[str] | None,
-    flag("Filters", "List only items with this value. Repeats.", metavar="COLUMN=VALUE"),
-]
-MaxPer = Annotated[
-    list[str] | None,
-    flag("Filters", "The most items that may share a value. Repeats.", metavar="COLUMN=N"),
-]
 UserColumn = Annotated[str | None, typer.Option(help="The pairs' column of users, if unusual.")]
 ItemColumn = Annotated[str | None, typer.Option(help="The pairs' column of items, if unusual.")]
 
@@ -95,30 +78,27 @@ class Service:
     encoding: Annotated[str, typer.Option(help="Of the files of ids and titles.")] = "utf-8"
     device: Device = None
 
-    _model: "Recommender" = field(init=False)
-    _output: "Output" = field(init=False)
+    _run: ServedRun = field(init=False)
+    _output: Output = field(init=False)
 
-    def open(self, run: Path) -> "Recommender":
-        from tvdiff_pyg.serving.output import Output
-
+    def open(self, run: Path) -> ServedRun:
         self._output = Output.choose(self.output, self.format, self.escape_formulas)
+        self._run = load(run, self.device)
         columns = {"title_col": self.title_col, "titles_id_col": self.titles_id_col}
-        self._model = load(run, self.device, titles=self.titles, encoding=self.encoding, **columns)
-        return self._model
+        self._run.use_titles(self.titles, encoding=self.encoding, **columns)
+        return self._run
 
     def users(self, named: list[str] | None, file: Path | None) -> list[str] | None:
+        if file is None:
+            return named
         from tvdiff_pyg.serving.id_files import read_users
 
-        if file is None:
-            return named
-        return [*(named or ()), *read_users(file, self._model.users, self.encoding)]
+        return [*(named or ()), *read_users(file, self._run.users.ids, self.encoding)]
 
-    def items(self, named: list[str] | None, file: Path | None) -> list[str] | None:
+    def items(self, file: Path) -> list[str]:
         from tvdiff_pyg.serving.id_files import read_items
 
-        if file is None:
-            return named
-        return [*(named or ()), *read_items(file, self._model.items, self.encoding)]
+        return read_items(file, self._run.items.ids, self.encoding)
 
     def pairs(
         self, file: Path, user_col: UserColumn, item_col: ItemColumn
@@ -126,63 +106,93 @@ class Service:
         from tvdiff_pyg.serving.id_files import read_pairs
 
         reading = {"user_col": user_col, "item_col": item_col, "encoding": self.encoding}
-        return read_pairs(file, self._model.users, DataSettings.parse(reading))
+        return read_pairs(file, self._run.users.ids, DataSettings.parse(reading))
+
+    def answer(self, request: Request, columns: Sequence[str]) -> None:
+        """Write a request's lists. Any column that a list does not have names its subject."""
+        files = {name: file for name, file in request.rules.items() if isinstance(file, _ItemFile)}
+        read = {name: [*file.named, *self.items(file.path)] for name, file in files.items()}
+        rows = answer(self._run, replace(request, rules={**request.rules, **read}))
+        columns = self._titled(columns)
+        fields = [LIST_FIELDS.index(name) if name in LIST_FIELDS else 0 for name in columns]
+        self._write(map(itemgetter(*fields), rows), columns)
 
     def write(self, records: Iterable[Any], columns: Sequence[str], titled: bool = True) -> None:
         """Write these fields of each record, and its title if there are any."""
-        columns = [*columns, "title"] if titled and self._model.titles else columns
-        self._output.write(records, columns, typer.get_text_stream("stdout", encoding="utf-8"))
+        columns = self._titled(columns) if titled else columns
+        self._write(map(attrgetter(*columns), records), columns)
+
+    def _titled(self, columns: Sequence[str]) -> list[str]:
+        return [*columns, *["title"] * any(self._run.titles)]
+
+    def _write(self, rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> None:
+        self._output.write(rows, columns, typer.get_text_stream("stdout", encoding="utf-8"))
         if self.output:
             note(f"Wrote {self.output}")
 
 
+class _ItemFile(NamedTuple):
+    """A file of items, which can be read only once the run is open, and some more by name."""
+
+    path: Path
+    named: list[str]
+
+
 def with_service(command: Callable[..., None]) -> Callable[..., None]:
-    """Give :class:`Service`'s flags to a command that declares ``service: Service``."""
-    flags = signature(Service).parameters
+    """Give flags to a command that declares ``service: Service``, and perhaps ``rules: Rules``."""
+    own = dict(signature(command).parameters)
+    service_flags = signature(Service).parameters
+    rules = declared(own.pop("rules").annotation) if "rules" in own else {}
+    del own["service"]
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
-        service = Service(**{name: arguments.pop(name) for name in flags})
+        service = Service(**{name: arguments.pop(name) for name in service_flags})
+        if rules:
+            given = {name: _take_rule(name, rule, arguments) for name, rule in rules.items()}
+            arguments["rules"] = {name: value for name, value in given.items() if value is not None}
         with warnings_as_notes():
             command(**arguments, service=service)
 
-    own = [p for p in signature(command).parameters.values() if p.name != "service"]
-    shared = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in flags.values()]
-    with_flags.__signature__ = signature(command).replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
-    with_flags.__annotations__ = {p.name: p.annotation for p in (*own, *shared)}
+    added = [p for named in rules.items() for p in _rule_flags(*named)] + [*service_flags.values()]
+    flags = [*own.values(), *(p.replace(kind=Parameter.KEYWORD_ONLY) for p in added)]
+    with_flags.__signature__ = signature(command).replace(parameters=flags)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {p.name: p.annotation for p in flags}
     return with_flags
 
 
-def column_rules(where: Where, max_per: MaxPer) -> dict[str, Any]:
-    """``--where`` and ``--max-per``, as the keywords of the same names."""
-    wanted: dict[str, list[str]] = {}
-    for text in where or ():
-        column, equals, value = text.partition("=")
-        if not equals:
-            raise SettingsError(f"--where takes COLUMN=VALUE, such as genre=Drama; got {text!r}.")
-        wanted.setdefault(column.strip(), []).append(value)
-    caps = {}
-    for text in max_per or ():
-        column, equals, most = text.rpartition("=")
-        if not (equals and most.strip().isdecimal()):
-            raise SettingsError(f"--max-per takes COLUMN=N, such as brand=2; got {text!r}.")
-        caps[column] = int(most)
-    return {"where": wanted, "max_per": caps}
+def _rule_flags(name: str, rule: Rule) -> Iterator[Parameter]:
+    def parameter(name: str, kind: Any, help: str, metavar: str | None) -> Parameter:
+        option = flag("Rules", help, f"--{name.replace('_', '-')}", metavar=metavar)
+        hint = Annotated[kind | None, option]
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+
+    if rule.form == "FILE":
+        yield parameter(name, Path, rule.help, "FILE")
+        yield parameter(f"{name}_item", list[str], f"One more for --{name}. Repeats.", "ID")
+    elif rule.form:
+        yield parameter(name, list[str], f"{rule.help} Repeats.", rule.form)
+    else:
+        yield parameter(name, rule.json, rule.help, None)
 
 
-def load(run: Run, device: Device, **titles: Any) -> "Recommender":
-    from tvdiff_pyg.serving import Recommender
+def _take_rule(name: str, rule: Rule, arguments: dict[str, Any]) -> Any:
+    value = arguments.pop(name)
+    if rule.form == "FILE":
+        named = arguments.pop(f"{name}_item")
+        return named if value is None else _ItemFile(value, named or [])
+    return rule.parse(value) if rule.form and value else value
 
-    model = Recommender.load(run, device=device or "auto", **titles)
-    if RunFolder(run).result() is None:
+
+def load(run: Run, device: Device) -> ServedRun:
+    served = ServedRun(run.expanduser(), device or "auto")
+    if served.folder.result() is None:
         note("This run is unfinished: these are its best weights so far.")
-    return model
+    return served
 
 
 @contextmanager
 def warnings_as_notes() -> Iterator[None]:
-    from tvdiff_pyg.serving import ServingWarning
-
     with warnings.catch_warnings(action="always", category=ServingWarning):
         warnings.showwarning = lambda message, *_, **__: note(str(message))
         yield

@@ -41,9 +41,9 @@ class Client:
 
 
 @contextmanager
-def serving(path, **options):
+def serving(path, allow=None, deny=None, **options):
     reports = []
-    runs = Follower(path, "cpu", reports.append)
+    runs = Follower(path, "cpu", reports.append, allow, deny)
     config = configure(routes.create_app(runs, **options))
     server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:

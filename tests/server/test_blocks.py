@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tvdiff_pyg.server import batcher, limits
+from tvdiff_pyg.server import limits
 from tvdiff_pyg.server.batcher import Batcher
 
 BODIES = [
@@ -28,11 +28,16 @@ def send(client, route, body):
     return status, json.loads(text)
 
 
+@pytest.fixture(autouse=True)
+def _off_the_event_loop(monkeypatch):
+    monkeypatch.setattr(limits, "QUICK_SECONDS", 0)
+
+
 class HeldScorer:
     """Keeps a server busy with its first block until released, and records each block's size."""
 
     def __init__(self, client, fails_for=None):
-        served = client.runs.current.served
+        served = client.runs.current.served.model
         self.scorer, served.scorer = served.scorer, self
         self.sizes, self.released, self.fails_for = [], threading.Event(), fails_for
 
@@ -64,8 +69,8 @@ def test_a_block_gives_each_request_the_answer_that_it_gets_alone(start, other_r
     alone = [send(client, *body) for body in BODIES]
     held = HeldScorer(client)
     together = ask_together(client, held, BODIES)
-    # After the first: the known users, the baskets, and the item.
-    assert sorted(held.sizes[1:]) == [1, 2, 3]
+    # After the first: the known users, and the baskets with the item.
+    assert held.sizes[1:] == [3, 3]
     for _, answer in alone:
         for place in answer.get("items", ()):
             place["score"] = pytest.approx(place["score"])
@@ -88,29 +93,22 @@ def test_a_full_queue_refuses_at_once_and_recovers(start, other_run, ask_togethe
 
 
 @pytest.fixture
-async def queue(monkeypatch):
-    """A batcher that would wait for ever for the clients that it expects."""
-    monkeypatch.setattr(batcher, "_PATIENCE_SHARE", 1e9)
-    monkeypatch.setattr(batcher, "_MOST_PATIENCE_SECONDS", 1e9)
-    queue = Batcher(lambda requests: [len(requests)] * len(requests), 1000)
+async def queue():
+    """Answers each request with the size of its block, and the thread that scored it."""
+    queue = Batcher(lambda block: [(len(block), threading.current_thread())] * len(block), 1000)
     task = asyncio.create_task(queue.run())
     yield queue
     task.cancel()
 
 
-async def test_a_lone_client_never_waits(queue):
-    assert [await asyncio.wait_for(queue.ask(n), 60) for n in range(3)] == [1, 1, 1]
-
-
-async def test_clients_that_come_back_are_scored_together_again(queue):
-    async def client(delay):
-        first = await queue.ask(None)
-        await asyncio.sleep(delay)
-        return first, await queue.ask(None)
-
-    assert await asyncio.gather(*map(client, (0, 0.01, 0.02))) == [(3, 3)] * 3
+async def test_only_a_block_that_promises_to_be_quick_stays_on_the_event_loop(queue, monkeypatch):
+    here = 1, threading.current_thread()
+    monkeypatch.setattr(limits, "QUICK_SECONDS", 60)
+    assert [await queue.ask(n) == here for n in range(3)] == [False, True, True]
+    monkeypatch.setattr(limits, "QUICK_SECONDS", 0)
+    assert await queue.ask(3) != here
 
 
 async def test_a_block_has_a_limit(queue):
     sizes = await asyncio.gather(*map(queue.ask, range(2 * limits.BLOCK)))
-    assert set(sizes) == {limits.BLOCK}
+    assert {size for size, _ in sizes} == {limits.BLOCK}

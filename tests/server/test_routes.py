@@ -46,6 +46,11 @@ def test_a_ranked_run_takes_weights_and_the_catalogues_filters(start, tmp_path):
     model = Recommender("ranker", split="time", repeats=True, candidates=30, **settings)
     model.fit(rows, out=tmp_path / "run")
     client, rules = start(tmp_path / "run"), {"where": {"shelf": [0, "1"]}, "max_per": {"shelf": 2}}
+    others = {"where": {"shelf": {"<=": 3.5, "!=": 0}}, "boost": {"shelf": {"2": 3}}}
+    others |= {"pin": ["i9"], "diversity": 0.5, "offset": 2}
+    assert client.post("recommend", user="u1", **others)["items"] == places(
+        model.recommend("u1", **others)
+    )
 
     found = client.post("recommend", user="u1", items=["i7", "i6"], weights=[1, 9.5], **rules)
     expected = model.recommend("u1", recent=["i7", "i6"], weights=[1, 9.5], **rules)
@@ -67,6 +72,18 @@ def test_score_puts_the_known_items_in_order(client, model):
         (rank, pair.item, pair.score) for rank, pair in enumerate(scored, 1)
     ]
     assert answer["notes"] == ["Ignored in items: Unknown item 'gone'."]
+
+
+def test_score_takes_a_cart_or_a_stranger(client, model):
+    page = ["a1", "b1", "c1", "c3"]
+    for body, expected in (
+        ({"cart": ["c2"]}, model.recommend_basket("c2", allow=page)),
+        ({"cart": ["c2"], "user": "new"}, model.recommend_basket("c2", allow=page)),
+        ({"user": "new"}, model.recommend("new", allow=page, unknown="trend")),
+        ({}, model.recommend("new", allow=page, unknown="trend")),
+    ):
+        assert client.post("score", items=page, **body)["items"] == places(expected)
+    client.post("score", 404, items=page, user="new", unknown="error")
 
 
 def test_an_unknown_user_gets_the_requests_policy_or_else_the_servers(start, run, model):
@@ -93,6 +110,7 @@ def test_a_client_is_never_shown_another_users_id(client):
         ("recommend", {"user": "u1", "dney": ["a1"]}, 422, "dney"),
         ("recommend", {"user": "u1", "k": 0}, 422, "k: "),
         ("recommend", {"user": "u1", "k": limits.LIST_LENGTH + 1}, 422, "1000"),
+        ("recommend", {"user": "u1", "offset": limits.OFFSET + 1}, 422, "10,000"),
         ("recommend", {"user": True}, 422, "user: "),
         ("recommend", {"items": ["a1"] * (limits.LIST_LENGTH + 1)}, 422, "1000"),
         ("recommend", {"items": ["a1"], "weights": [1, 2]}, 422, "one of weights for each"),

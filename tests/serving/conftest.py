@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tvdiff_pyg import Recommender
+from tvdiff_pyg.serving import torch_model
 
 SMALL = {"hidden": 16, "epochs": 2}
 
@@ -57,6 +58,11 @@ def run(pairs, write_pairs, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(run):
     return Recommender.load(run)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(torch_model, "rows_per_block", lambda _: 3)
 
 
 @pytest.fixture(scope="session")

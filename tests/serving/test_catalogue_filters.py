@@ -1,4 +1,4 @@
-"""``--where`` and ``--max-per``, on a shop whose best sellers are a, b, c and so on."""
+"""The rules of a list, on a shop whose best sellers are a, b, c and so on."""
 
 import pandas as pd
 import pytest
@@ -49,6 +49,16 @@ def shop(tmp_path_factory):
         (["--max-per=tags=1"], "a c f g"),
         (["--max-per=brand=1", "--max-per=tags=1"], "a f g"),
         (["--max-per=brand=1", "--where=year=2001"], "c e f g unsold"),
+        (["--where=year<2001"], "a b d"),
+        (["--where=year>1995", "--where=year <= 2001.5", "--where=brand!=Bolt"], "c e f unsold"),
+        (["--where=tags!=red", "--where=tags!=green", "--where=tags=big"], "e"),
+        (["--where=year=1995.0"], "a b d"),
+        (["--boost=brand=Bolt:2.5"], "a d b g c e f unsold"),
+        (["--boost=brand=Acme:0.3"], "a d e f b g unsold c"),
+        (["--boost=brand=Bolt:2", "--boost=tags=green:4", "-k", 3], "g a b"),
+        (["--pin=g", "--pin=c", "-k", 4], "g c a b"),
+        (["--pin=g", "--pin=c", "--deny-item=g", "-k", 2], "c a"),
+        (["--pin=c", "--pin=b", "--max-per=brand=1"], "c b d e f unsold"),
     ],
 )
 def test_worked_lists(rows, shop, flags, expected):
@@ -91,6 +101,13 @@ def test_a_value_is_only_text(shop, value):
         ("--where=brand", "COLUMN=VALUE"),
         ("--max-per=brand=few", "COLUMN=N"),
         ("--max-per=2", "COLUMN=N"),
+        ("--where=year<=soon", "needs a number"),
+        ("--where=brand>3", "holds no numbers"),
+        ("--boost=brand=Acme", "COLUMN=VALUE:FACTOR"),
+        ("--boost=brand=Acme:0", "above 0"),
+        ("--offset=-1", "from 0"),
+        ("--diversity=1.5", "from 0 to 1"),
+        ("--diversity=nan", "from 0 to 1"),
         ("--max-per=brand=0", "a whole number from 1"),
     ],
 )

@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import threading
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -21,7 +22,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::tvdiff_pyg.serving.ServingWarni
 def test_two_writers_of_one_output_leave_one_whole_file(tmp_path, suffix):
     def write(name, records):
         path = tmp_path / f"{name}.{suffix}"
-        Output.choose(path, None, True).write(records, ["item", "title"], io.StringIO())
+        Output.choose(path, None, True).write(
+            map(astuple, records), ["item", "title"], io.StringIO()
+        )
         return path.read_bytes()
 
     slow, quick = [Item("slow", "")] * 9000, [Item("quick", "")] * 3000

@@ -1,7 +1,5 @@
 """Every model either answers each kind of request or refuses it clearly."""
 
-from contextlib import suppress
-
 import numpy as np
 import pytest
 
@@ -9,8 +7,11 @@ from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.settings import MODELS
 
+WITH_VECTORS = {"tvdiff", "bpr-mf", "lightgcn", "mixgcf", "ahns", "sgcl", "ddrm"}
+WITH_VECTORS |= {"popularity", "cdae", "multivae", "diffrec"}
 
-@pytest.mark.filterwarnings("ignore::tvdiff_pyg.serving.ServingWarning")
+
+@pytest.mark.filterwarnings("ignore:The vectors give only part", "ignore:No single item")
 @pytest.mark.parametrize("name", [name for name, info in MODELS.items() if not info.needs])
 def test_every_kind_of_request(name, write_pairs, pairs, tmp_path):
     source = write_pairs([*pairs, ("newcomer", "a1")])
@@ -20,13 +21,20 @@ def test_every_kind_of_request(name, write_pairs, pairs, tmp_path):
         assert len(model.recommend_basket(["a1", "b2"], 100)) == 36 - 2
         (reason,) = model.explain("newcomer")
         assert reason.item == "a1" and abs(reason.effect) < float("inf")
+    else:
+        with pytest.raises(ServingError, match="does not score from a history alone"):
+            model.recommend_basket(["a1", "b2"])
     if name not in ("popularity", "neumf", "hdrm"):
         assert len(model.similar("a1", 100)) == 36 - 1
+    else:
+        with pytest.raises(ServingError, match=r"cannot (tell which items|find similar)"):
+            model.similar("a1")
+    assert len(model.recommend("u1", 100, diversity=0.5)) == 36 - 7
 
-    about = None
-    with suppress(ServingError):
-        about = model.export(tmp_path)
-    if about and not about["left_out"]:
+    if name not in WITH_VECTORS:
+        with pytest.raises(ServingError, match="not inner products"):
+            model.export(tmp_path)
+    elif not model.export(tmp_path)["left_out"]:
         users, items = (np.load(tmp_path / f"{side}_vectors.npy") for side in ("user", "item"))
         scores = sorted(items @ users[model.users.index("u1")], reverse=True)
         listed = model.recommend("u1", 100, include_seen=True)

@@ -5,7 +5,7 @@ import pytest
 from tvdiff_pyg.errors import DataError, ServingError
 from tvdiff_pyg.serving import ServingWarning
 from tvdiff_pyg.serving.id_files import read_users
-from tvdiff_pyg.serving.vocabulary import Vocabulary
+from tvdiff_pyg.serving.vocabulary import NEW, Vocabulary
 
 USERS = Vocabulary("user", ["007", "7", "17850.0", "17865.0", "12", "12.0", "José", "v2.0"])
 
@@ -14,7 +14,12 @@ USERS = Vocabulary("user", ["007", "7", "17850.0", "17865.0", "12", "12.0", "Jos
 def test_an_exact_id_is_never_taken_for_another():
     asked = ["007", 7, " 12 ", "12.0", unicodedata.normalize("NFD", "José")]
     assert USERS.find(asked) == {"007": 0, "7": 1, "12": 4, "12.0": 5, "José": 6}
-    assert USERS.find(["07", "v2", "17850.00"]) == {"07": None, "v2": None, "17850.00": None}
+    assert USERS.find(["07", "v2", "17850.00"]) == {"07": NEW, "v2": NEW, "17850.00": NEW}
+
+
+@pytest.mark.parametrize("id_", ["a" + "\u0315\u0300" * 500, "e\u0301" * 3000])
+def test_an_id_that_would_be_slow_to_normalise_is_merely_unknown(id_):
+    assert USERS.find(id_) == {id_: NEW}
 
 
 def test_a_whole_number_finds_its_other_spelling_with_a_note():

@@ -7,7 +7,7 @@ import pytest
 
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import ServingError
-from tvdiff_pyg.serving import ServingWarning, explain, export
+from tvdiff_pyg.serving import ServingWarning
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +26,7 @@ def read_export(folder):
     return *ids, np.load(folder / "user_vectors.npy"), np.load(folder / "item_vectors.npy")
 
 
-def test_exported_vectors_give_the_scores(inner_product, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "rows_per_block", lambda _: 7)
+def test_exported_vectors_give_the_scores(inner_product, tmp_path, small_blocks):
     assert inner_product.export(tmp_path)["left_out"] is None
     users, items, user_vectors, item_vectors = read_export(tmp_path)
     scores = user_vectors @ item_vectors.T
@@ -48,7 +47,7 @@ def test_a_failed_export_keeps_the_old_files(inner_product, tmp_path):
     inner_product.export(tmp_path)
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     inner_product._run.users.ids.reverse()
-    inner_product._run.vectors.items[0, 0] = float("nan")
+    inner_product._run.model.vectors.items[0, 0] = float("nan")
     with pytest.raises(ServingError, match="not finite"):
         inner_product.export(tmp_path)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
@@ -85,8 +84,7 @@ def test_an_item_that_was_never_trained_on_has_no_neighbours(tmp_path):
         model.similar("late")
 
 
-def test_an_effect_is_the_fall_in_score_without_that_item(model, monkeypatch):
-    monkeypatch.setattr(explain, "rows_per_block", lambda _: 3)
+def test_an_effect_is_the_fall_in_score_without_that_item(model, small_blocks):
     (best,), history = model.recommend("u4", 1), {row.item for row in model.history("u4")}
     falls = {
         item: best.score - model.recommend_basket(history - {item}, allow=best.item)[0].score

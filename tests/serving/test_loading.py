@@ -53,9 +53,10 @@ def test_running_out_of_memory_while_loading_says_so(run, error, step, monkeypat
 @pytest.mark.parametrize("error", OUT_OF_MEMORY.values(), ids=OUT_OF_MEMORY)
 def test_running_out_of_memory_while_serving_says_so(run, error, tmp_path, monkeypatch):
     model = Recommender.load(run, device="cpu")
-    model._run.scorer = InnerProductScorer(raising(error), model._run.vectors.items)
+    served = model._run.model
+    served.scorer = InnerProductScorer(raising(error), served.scorer.vectors.items)
     monkeypatch.setattr(trained, "measure_test", raising(error))
-    monkeypatch.setattr(torch.linalg, "vector_norm", raising(error))
+    monkeypatch.setattr(model._run, "cosines", raising(MemoryError()))
     for ask in (
         lambda: model.recommend("u1"),
         lambda: next(model.stream()),
@@ -128,6 +129,23 @@ make_app()(["recommend", sys.argv[1], "--all"], standalone_mode=False)
 sys.exit("tvdiff_pyg.training" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", program, run, tmp_path], capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_serving_itself_imports_nothing_heavy():
+    program = """
+import sys
+import tvdiff_pyg.server.process
+from tvdiff_pyg import Recommender
+from tvdiff_pyg.cli.commands import make_app
+
+for command in ("recommend", "similar", "score", "audience", "explain", "export", "serve"):
+    make_app(command)
+Recommender()
+heavy = {"torch", "torch_geometric", "scipy", "sklearn", "pyarrow"} & sys.modules.keys()
+sys.exit(" ".join(heavy) or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
     assert done.returncode == 0, done.stderr
 
 

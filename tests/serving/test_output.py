@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import shutil
+from dataclasses import astuple
 
 import pyarrow.parquet
 import pytest
@@ -12,7 +13,7 @@ from tvdiff_pyg.serving.output import Output
 
 
 def write(path, records):
-    Output.choose(path, None, True).write(records, ["item", "title"], io.StringIO())
+    Output.choose(path, None, True).write(map(astuple, records), ["item", "title"], io.StringIO())
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "txt"])
@@ -70,14 +71,9 @@ def test_a_table_spells_out_a_reversal_of_direction(cli, train_on):
 
 
 @pytest.mark.parametrize("end", ["\r", "\n", "\r\n"])
-def test_a_line_end_in_a_title_stays_inside_its_cell(cli, end, tmp_path):
-    source, run, lists = tmp_path / "orders.csv", tmp_path / "run", tmp_path / "lists.csv"
-    source.write_bytes(f'user,item,title\nu1,a,A\nu2,a,A\nu2,b,"Mug{end}=1+1"\n'.encode())
-    options = ("--title-col", "title", "--model", "popularity", "--split", "none")
-    cli("train", source, *options, "--out", run)
-    cli("recommend", run, "--user", "u1", "--out", lists)
-    written = f'user,rank,item,score,title\nu1,1,b,1.0,"Mug{end}=1+1"\n'
-    assert lists.read_bytes().decode() == written
+def test_a_line_end_in_a_title_stays_inside_its_cell(end, tmp_path):
+    write(tmp_path / "out.csv", [Item("b", f"Mug{end}=1+1")])
+    assert (tmp_path / "out.csv").read_bytes().decode() == f'item,title\nb,"Mug{end}=1+1"\n'
 
 
 def test_a_formula_behind_white_space_is_escaped(tmp_path):

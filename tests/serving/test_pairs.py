@@ -7,7 +7,9 @@ import pytest
 
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import ServingError, SettingsError
-from tvdiff_pyg.serving import ServingWarning, queries, similar
+from tvdiff_pyg.serving import ServingWarning
+
+pytestmark = pytest.mark.usefixtures("small_blocks")
 
 PAIRS = [("u7", "b1"), ("u1", "a1"), ("u7", "c2"), ("u89", "c0"), ("u7", "b1")]
 
@@ -15,12 +17,6 @@ PAIRS = [("u7", "b1"), ("u1", "a1"), ("u7", "c2"), ("u89", "c0"), ("u7", "b1")]
 @pytest.fixture(scope="module")
 def scores(model):
     return {(row.user, row.item): row.score for row in model.stream(k=100, include_seen=True)}
-
-
-@pytest.fixture(autouse=True)
-def _small_blocks(monkeypatch):
-    for module in (queries, similar):
-        monkeypatch.setattr(module, "rows_per_block", lambda _: 2)
 
 
 def items_of(records, user):
@@ -152,6 +148,14 @@ def test_each_user_has_their_own_allowed_items(model):
     assert (len(items_of(found, "u2")), len(items_of(found, "u4"))) == (0, 10)
     assert "do not name 1 user ('u4')" in str(caught[0].message)
     assert "to 1 user ('u2')" in str(caught[1].message)
+
+
+def test_allowed_pairs_that_are_only_a_header_are_an_error(cli, run, model, tmp_path):
+    (tmp_path / "pairs.csv").write_text("user,item\n")
+    result = cli("recommend", run, "--all", "--allow-pairs", tmp_path / "pairs.csv", ok=False)
+    assert result.stdout == ""
+    with pytest.raises(ServingError, match="allowed pairs name no user"):
+        model.recommend("u1", allow_pairs=[])
 
 
 def test_a_dict_whose_keys_are_items_is_still_a_list_of_them(model):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import scipy.sparse
 import torch
@@ -9,8 +10,9 @@ import torch
 from tests.timed_shop import DAY, ITEMS, SHELVES, START, orders, write_catalogue
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import ServingError, SettingsError
+from tvdiff_pyg.ranking.histories import Histories
 from tvdiff_pyg.serving import ServingWarning
-from tvdiff_pyg.serving.baskets import MOST_WEIGHT, Event, histories_with
+from tvdiff_pyg.serving.carts import MOST_WEIGHT, Cart, histories_with
 from tvdiff_pyg.storage.trained import TrainedRun
 
 SMALL = {"hidden": 16, "epochs": 2, "candidates": 30, "learning_rate": 0.02, "device": "cpu"}
@@ -44,34 +46,35 @@ def scores(records):
     return {row.item: row.score for row in records}
 
 
-def test_newest_events_make_the_history_that_training_would(shop, trained):
-    events = [[Event(5, 3.0), Event(9), Event(5, 2.0)], [Event(7)], [], []]
-    own = trained.data.histories.select(torch.tensor([4])).col[0].item()
-    events[0].append(Event(own, 4.0))
-    found = histories_with(shop._run, [4, None, 2, None], events)
+def test_newest_events_make_the_history_that_training_would(shop):
+    own = shop._run.model.histories.items_of(4)[3]
+    carts = [Cart([5, 9, 5, own], [3, 1, 2, 4]), Cart([7], [1]), Cart(), Cart()]
+    found = histories_with(shop._run, [4, -1, 2, -1], carts)
 
-    rows = trained.data.all_rows
-    later = replace(
-        rows,
-        edge_index=torch.tensor([[4] * 4, [event.item for event in events[0]]]),
-        time=torch.full((4,), torch.nan, dtype=torch.float64),
-        edge_weight=torch.tensor([event.weight for event in events[0]]),
+    rows = orders().sort_values("timestamp", kind="stable")
+    expected = Histories.of(
+        [*map(shop.users.index, rows.user), 4, 4, 4, 4],
+        [*map(shop.items.index, rows.item), *carts[0].items],
+        len(shop.users),
+        [*rows.timestamp, *[np.nan] * 4],
+        [*rows.amount, *carts[0].weights],
     )
-    expected = rows.followed_by(later).history.select(torch.tensor([4, 2]))
-    known = found.select(torch.tensor([0, 2]))
-    for name in ("row", "col", "value", "weight", "count", "steps_back", "time"):
-        torch.testing.assert_close(
-            getattr(known, name), getattr(expected, name), equal_nan=True, rtol=1e-6, atol=0
-        )
+    for column, wanted in zip(found.select([0, 2]), expected.select([4, 2]), strict=True):
+        np.testing.assert_allclose(column, wanted, rtol=1e-6)
     assert found.degree[[1, 3]].tolist() == [1, 0]
 
 
 def test_a_basket_has_an_order_and_weights(shop):
-    basket = [Event(8, 3.0), Event(2, 1.0), Event(8, 4.0), Event(5, 3.0)]
-    history = histories_with(shop._run, [None], [basket])
-    assert history.col.tolist() == [2, 5, 8] and history.steps_back.tolist() == [2, 0, 1]
-    assert history.weight.tolist() == [1, 2, 3] and history.count.tolist() == [1, 1, 2]
-    assert history.time.isnan().all()
+    history = histories_with(shop._run, [-1], [Cart([8, 2, 8, 5], [3, 1, 4, 3])])
+    assert history.item.tolist() == [5, 8, 2] and np.isnan(history.time).all()
+    assert history.weight.tolist() == [2, 3, 1] and history.times_had.tolist() == [1, 2, 1]
+
+
+def test_a_carts_items_are_left_out_even_with_repeats(shop):
+    best = shop.recommend("u1", 1)[0].item
+    assert best not in scores(shop.recommend("u1", 1000, recent=best))
+    assert len(shop.recommend_basket(best, 1000)) == len(shop.items) - 1
+    assert best in scores(shop.recommend_basket(best, 1000, include_seen=True))
 
 
 def test_the_last_and_the_heaviest_items_count_for_most(shop, rows, shop_run):
@@ -127,7 +130,10 @@ def test_a_known_user_is_scored_from_their_whole_history(shop, trained):
     target = shop.items.index(reasons[0].recommended)
     assert len(reasons) == history.nnz
     for reason in reasons:
-        without = trained.scorer(history.keep(history.col != shop.items.index(reason.item)), None)
+        kept = history.keep(history.col != shop.items.index(reason.item))
+        without = trained.scorer(
+            replace(kept, steps_back=kept.steps_back.argsort().argsort()), None
+        )
         assert reason.effect == pytest.approx(float(whole[target] - without[0, target]), abs=1e-3)
 
 

@@ -28,14 +28,18 @@ def test_no_known_newest_item_leaves_the_users_own_list(model):
         assert model.recommend("u1", recent="zz") == model.recommend("u1")
 
 
-def test_an_unknown_user_with_newest_items_gets_the_policy(model):
-    with pytest.raises(ServingError, match="Unknown user 'new'"):
-        model.recommend("new", recent="a1")
+@pytest.mark.parametrize("policy", ["error", "popularity", "trend"])
+def test_a_new_customer_with_a_cart_gets_the_carts_list(model, policy):
+    with pytest.warns(ServingWarning, match="Used the given items alone: Unknown user 'new'"):
+        found = model.recommend("new", recent="a1", unknown=policy)
+    assert listed(found) == listed(model.recommend_basket("a1"))
+
+
+def test_a_new_customer_can_be_skipped_and_is_unknown_without_a_cart(model):
     with pytest.warns(ServingWarning, match="Skipped"):
         assert model.recommend("new", recent="a1", unknown="skip") == []
-    with pytest.warns(ServingWarning, match="Used the given items alone"):
-        found = model.recommend("new", recent="a1", unknown="trend")
-    assert listed(found) == listed(model.recommend_basket("a1"))
+    with pytest.raises(ServingError, match="Unknown user 'new'"):
+        model.recommend("new", recent=[])
 
 
 def test_newest_items_belong_to_one_user(model, cli, run):

@@ -12,7 +12,7 @@ import torch
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import RunError, ServingError, SettingsError
 from tvdiff_pyg.runs import Note, RunFolder
-from tvdiff_pyg.serving import ServingWarning, queries
+from tvdiff_pyg.serving import ServingWarning
 
 
 def items_of(records):
@@ -104,14 +104,13 @@ def test_evaluate_gives_what_the_command_prints(model, run, cli_json):
     assert figures["test"]["ndcg@5"] > 2 * figures["popularity"]["ndcg@5"]
 
 
-def test_a_stream_scores_one_block_at_a_time(run, monkeypatch):
+def test_a_stream_scores_one_block_at_a_time(run, small_blocks):
     model, blocks = Recommender.load(run), []
-    whole, scorer = list(model.stream(k=2)), model._run.scorer
-    monkeypatch.setattr(queries, "rows_per_block", lambda _: 7)
-    model._run.scorer = lambda history, users: blocks.append(len(users)) or scorer(history, users)
+    whole, scorer = list(model.stream(k=2)), model._run.model.scorer
+    model._run.model.scorer = lambda rows, users: blocks.append(len(users)) or scorer(rows, users)
     stream = model.stream(k=2)
     first = next(stream)
-    assert blocks == [7]
+    assert blocks == [3]
     assert items_of([first, *stream]) == items_of(whole)
 
 

@@ -29,7 +29,7 @@ def test_threads_get_the_answers_that_one_thread_gets(run, model):
 
 def test_a_scorer_is_never_entered_twice(run):
     model, inside, most = Recommender.load(run), [], []
-    scorer = model._run.scorer
+    scorer = model._run.model.scorer
 
     def watched(history, users):
         inside.append(None)
@@ -38,7 +38,7 @@ def test_a_scorer_is_never_entered_twice(run):
         inside.pop()
         return scorer(history, users)
 
-    model._run.scorer = watched
+    model._run.model.scorer = watched
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(model.recommend, model.users[:12]))
     assert most == [1] * 12

@@ -41,14 +41,12 @@ def test_a_basket_of_untrained_items_gets_the_policy(timed, name):
 
 
 @pytest.mark.parametrize("name", ["itemknn", "bpr-mf"])
-def test_a_user_of_untrained_items_is_named_and_can_get_the_fallback(timed, name):
-    model = timed(name)
-    with pytest.warns(ServingWarning, match=r"1 user \('new'\).*unknown='popularity'"):
-        own = list(model.stream())
-    with pytest.warns(ServingWarning, match="most popular items instead"):
-        filled = list(model.stream(unknown="popularity"))
-    assert listed(r for r in filled if r.user == "new") == [(i, "popularity") for i in "zab"]
-    assert listed(r for r in filled if r.user != "new") == listed(r for r in own if r.user != "new")
+@pytest.mark.parametrize("policy", ["error", "popularity"])
+def test_a_user_of_untrained_items_is_named_and_gets_the_fallback(timed, name, policy):
+    with pytest.warns(ServingWarning, match=r"most popular items instead.*1 user \('new'\)"):
+        found = list(timed(name).stream(unknown=policy))
+    assert listed(r for r in found if r.user == "new") == [(i, "popularity") for i in "zab"]
+    assert {r.source for r in found if r.user != "new"} == {"model"}
 
 
 def test_a_user_with_no_history_always_gets_the_fallback():

@@ -26,7 +26,7 @@ from tvdiff_pyg.server.schema import (
     ScoreBody,
     SimilarBody,
 )
-from tvdiff_pyg.serving.queries import Policy
+from tvdiff_pyg.serving.request import Policy
 from tvdiff_pyg.serving.vocabulary import UnknownIdError
 from tvdiff_pyg.version import __version__
 
@@ -72,7 +72,8 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(work) for work in (batcher.run(), _follow(runs, metrics))]
+            jobs = batcher.run(), _follow(runs, metrics), _follow_lists(runs, metrics)
+            tasks = list(map(group.create_task, jobs))
             yield
             for task in tasks:
                 task.cancel()
@@ -99,7 +100,7 @@ def create_app(
 
     @app.post("/v1/score", response_model=Answer, responses=_FAILURES)
     async def score(body: ScoreBody) -> Response:
-        """The given items with their scores for a user, best first."""
+        """The given items with their scores for a user or a cart, best first."""
         return await respond(body)
 
     @app.head("/health", include_in_schema=False)
@@ -128,6 +129,13 @@ async def _follow(runs: Follower, metrics: Metrics) -> None:
         await asyncio.sleep(POLL_SECONDS)
         metrics.switches.inc(await asyncio.to_thread(runs.check))
         metrics.refused.set(runs.refusal is not None)
+
+
+async def _follow_lists(runs: Follower, metrics: Metrics) -> None:
+    while runs.lists:
+        await asyncio.sleep(POLL_SECONDS / 4)
+        await asyncio.to_thread(runs.check_lists)
+        metrics.lists_refused.set(sum(file.refusal is not None for file in runs.lists))
 
 
 async def _explain(_: Request, error: Exception) -> Response:

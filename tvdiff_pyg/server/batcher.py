@@ -1,10 +1,10 @@
-"""Gathering the requests that arrive together, since a block costs far less than its rows alone."""
+"""The queue of requests. Those that are waiting when the model is free are scored together."""
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 from tvdiff_pyg.server import limits
@@ -12,15 +12,12 @@ from tvdiff_pyg.server import limits
 _Request = TypeVar("_Request")
 _Result = TypeVar("_Result")
 
-# How long to wait for the clients of the last block: a share of the time that it took.
-_PATIENCE_SHARE, _MOST_PATIENCE_SECONDS = 0.5, 0.02
-
 
 class Batcher(Generic[_Request, _Result]):
-    """A bounded queue, which one thread empties a block at a time.
+    """A bounded queue, which is emptied a block at a time. No request waits for others to come.
 
-    Clients that were answered together tend to come back together. So a block waits briefly for as
-    many requests as were under way when the last one ended, and a lone client never waits.
+    A block that promises to be quick is answered on the event loop, which saves two handovers
+    between threads. Any other goes to a thread, so that the server stays able to answer probes.
 
     Args:
         answer: Gives each request's result or failure.
@@ -48,34 +45,29 @@ class Batcher(Generic[_Request, _Result]):
 
     async def run(self) -> None:
         """Answer until cancelled."""
-        loop = asyncio.get_running_loop()
+        loop, seconds_each = asyncio.get_running_loop(), math.inf
         with ThreadPoolExecutor(1, "scoring") as thread:
             while True:
-                await self._until_waiting(1)
+                while not self._waiting:
+                    self._arrival.clear()
+                    await self._arrival.wait()
                 block = [self._waiting.popleft() for _ in range(min(len(self), limits.BLOCK))]
-                block = [asked for asked in block if not asked[1].cancelled()]  # Clients may go.
-                if not block:
-                    continue
-                start = loop.time()
-                await self._answer_block(block, thread)
-                expected = min(len(block) + len(self), limits.BLOCK, self._capacity)
-                patience = min((loop.time() - start) * _PATIENCE_SHARE, _MOST_PATIENCE_SECONDS)
-                if expected > 1:
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(patience):
-                            await self._until_waiting(expected)
-
-    async def _until_waiting(self, count: int) -> None:
-        while len(self) < count:
-            self._arrival.clear()
-            await self._arrival.wait()
+                if block := [asked for asked in block if not asked[1].cancelled()]:  # Clients go.
+                    start, is_quick = loop.time(), seconds_each * len(block) < limits.QUICK_SECONDS
+                    await self._answer_block(block, None if is_quick else thread)
+                    seconds_each = (loop.time() - start) / len(block)
 
     async def _answer_block(
-        self, block: list[tuple[_Request, asyncio.Future[_Result]]], thread: ThreadPoolExecutor
+        self,
+        block: list[tuple[_Request, asyncio.Future[_Result]]],
+        thread: ThreadPoolExecutor | None,
     ) -> None:
         requests = [request for request, _ in block]
         try:
-            results = await asyncio.wrap_future(thread.submit(self._answer, requests))
+            if thread is None:
+                results = self._answer(requests)
+            else:
+                results = await asyncio.wrap_future(thread.submit(self._answer, requests))
         except Exception as error:
             results = [error] * len(block)
         for (_, future), result in zip(block, results, strict=True):

@@ -5,16 +5,16 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 from tvdiff_pyg.errors import RunError
-from tvdiff_pyg.hardware import explaining_memory_errors
 from tvdiff_pyg.runs import RunFolder
-from tvdiff_pyg.serving.lists import ranked_lists
-from tvdiff_pyg.serving.queries import Query
-from tvdiff_pyg.serving.rules import Rules
+from tvdiff_pyg.server.list_files import ListFile, restrict
+from tvdiff_pyg.serving.lists import answer
+from tvdiff_pyg.serving.records import collecting_notes
+from tvdiff_pyg.serving.request import Request
 from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.storage.trained import TrainedRun
 
 _RUN_SUFFIXES = (".json", ".safetensors")
 
@@ -38,14 +38,33 @@ class Follower:
 
     Attributes:
         current: The run to answer from. It is replaced whole, so read it once for a block.
+        lists: The allow and deny files, which hold for each run in turn.
         refusal: Why the run now at the path is not the one that is served, if it is not.
     """
 
-    def __init__(self, path: Path, device: str, report: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        device: str,
+        report: Callable[[str], None],
+        allow: Path | None = None,
+        deny: Path | None = None,
+    ) -> None:
         self._path, self._device, self._report = path, device, report
         self._tried = self._served = _look(path)
         self.current = _open(self._served.folder, device)
         self.refusal: str | None = None
+        run, files = self.current.served, {False: allow, True: deny}
+        self.lists = [ListFile(at, denies, run.items, report) for denies, at in files.items() if at]
+        self._restricting = Lock()
+        restrict(run, self.lists, report)
+
+    def check_lists(self) -> None:
+        """Follow the allow and deny files. This goes on while another thread loads a new run."""
+        with self._restricting:
+            run = self.current.served
+            if sum(file.check(run.items) for file in self.lists):
+                restrict(run, self.lists, self._report)
 
     def check(self) -> bool:
         """Switch if the path leads to another run, and say whether that happened.
@@ -73,7 +92,10 @@ class Follower:
         folder = RunFolder(sighting.folder)
         if folder.exists() and folder.result() is None:
             raise RunError(f"{folder.path} is unfinished. It will be served once it is finished.")
-        self.current, self._served = _open(folder.path, self._device), sighting
+        opened = _open(folder.path, self._device)
+        with self._restricting:
+            restrict(opened.served, self.lists, self._report)
+            self.current, self._served = opened, sighting
         self._report(f"Switched to {self.current.name}")
 
 
@@ -89,14 +111,8 @@ def _look(path: Path) -> _Sighting:
 
 def _open(folder: Path, device: str) -> OpenRun:
     """Load a run and try it, which also computes what the first request would wait for."""
-    trained = TrainedRun.load(folder, device)
-    with explaining_memory_errors(trained.model.device, training=False):
-        run = ServedRun(trained, dropped={})
-        run.users.hints = run.items.hints = False  # They would show clients other users' ids.
-        trials = [
-            Query(None, int(run.histories.degree.argmax()), "model"),
-            Query(None, min(run.users_without_history, default=None), "popularity"),
-            *[Query(None, None, "trend")] * run.has_trend,
-        ]
-        list(ranked_lists(run, trials, [Rules(run, 1)] * len(trials)))
+    run = ServedRun(folder, device)
+    run.users.hints = run.items.hints = False  # They would show clients other users' ids.
+    with collecting_notes([]):
+        list(answer(run, Request(users=[run.users.ids[0], ""], unknown="trend")))
     return OpenRun(str(folder), run)

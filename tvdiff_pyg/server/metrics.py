@@ -33,3 +33,6 @@ class Metrics:
         self.refused = Gauge(
             "tvdiff_run_refused", "1 while the path leads to a run that is refused.", registry=own
         )
+        self.lists_refused = Gauge(
+            "tvdiff_lists_refused", "The allow and deny files that are refused.", registry=own
+        )

@@ -17,7 +17,7 @@ from tvdiff_pyg.server.app import create_app
 from tvdiff_pyg.server.connections import limited_protocol
 from tvdiff_pyg.server.following import Follower
 from tvdiff_pyg.server.gate import LOOPBACK_HOSTS
-from tvdiff_pyg.serving.queries import Policy
+from tvdiff_pyg.serving.request import Policy
 
 TOKEN_VARIABLE = "TVDIFF_TOKEN"
 
@@ -31,6 +31,8 @@ def serve_run(
     queue: int,
     no_token: bool,
     report: Callable[[str], None],
+    allow: Path | None = None,
+    deny: Path | None = None,
 ) -> None:
     """Return after SIGTERM or SIGINT, once the requests that were under way are answered."""
     token, address = _read_token(), _resolve(host, port)
@@ -43,7 +45,7 @@ def serve_run(
         )
     shown = f"[{address}]" if ":" in address else address
     hosts = {*LOOPBACK_HOSTS, host.lower(), shown} if is_local else None
-    runs = Follower(path, device, report)
+    runs = Follower(path, device, report, allow, deny)
     config = configure(create_app(runs, unknown, token, queue, hosts), queue)
     # Uvicorn raises the signal again once it has drained. Answers name JSON keys, and no flags.
     with _listen(address, port) as listener, spelling_flags(False), suppress(KeyboardInterrupt):

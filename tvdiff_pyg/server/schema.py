@@ -1,49 +1,56 @@
 """The bodies of requests and of answers."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
+from typing_extensions import TypedDict  # Pydantic refuses typing's before Python 3.12.
 
-from tvdiff_pyg.server.limits import LIST_LENGTH
-from tvdiff_pyg.serving.baskets import MOST_WEIGHT
-from tvdiff_pyg.serving.queries import Policy
+from tvdiff_pyg.server.limits import LIST_LENGTH, OFFSET
+from tvdiff_pyg.serving.carts import MOST_WEIGHT
 from tvdiff_pyg.serving.records import Source
+from tvdiff_pyg.serving.request import Id, Policy, Request, Rules, UserRules, declared
 
-Id = str | int
-Ids = Annotated[list[Id], Field(fail_fast=True)]
+Length = Annotated[int, Field(ge=1, le=LIST_LENGTH)]
+ShortList = Annotated[list[Id], Field(max_length=LIST_LENGTH, fail_fast=True)]
 Weight = Annotated[float, Field(gt=0, le=MOST_WEIGHT, allow_inf_nan=False)]
+Weights = Annotated[list[Weight], Field(max_length=LIST_LENGTH, fail_fast=True)]
 
 
 class _Body(BaseModel):
     # A misspelt filter must not pass for no filter.
     model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
 
-
-class ListBody(_Body):
-    k: int = Field(default=10, ge=1, le=LIST_LENGTH)
+    k: Length = 10
     """The length of the list."""
-    allow: Ids | None = None
-    """List only these items."""
-    deny: Ids | None = None
-    """Never list these items."""
-    where: dict[str, Id | Ids] | None = None
-    """Columns of the catalogue, each with the value or the values that an item may have."""
-    max_per: dict[str, PositiveInt] | None = None
-    """Columns of the catalogue, each with the most items that may share a value."""
+
+    @property
+    def rules(self) -> dict[str, Any]:
+        given = self.model_fields_set & UserRules.__annotations__.keys()
+        return {name: value for name in given if (value := getattr(self, name)) is not None}
+
+    @model_validator(mode="after")
+    def _stays_near_the_top(self) -> Self:
+        if (getattr(self, "offset", None) or 0) > OFFSET:
+            raise ValueError(f"offset may be at most {OFFSET:,}")
+        return self
 
 
-class RecommendBody(ListBody):
-    """A known user, a new user's basket, or a known user with their newest items."""
+def _body_with(rules: type) -> Any:
+    keys: dict[str, Any] = {
+        name: (rule.json | None, Field(None, description=rule.help))
+        for name, rule in declared(rules).items()
+    }
+    return create_model(rules.__name__, __base__=_Body, **keys)
+
+
+class RecommendBody(_body_with(UserRules)):  # type: ignore[misc]
+    """A user, a cart, or both."""
 
     user: Id | None = None
-    items: list[Id] | None = Field(default=None, max_length=LIST_LENGTH, fail_fast=True)
-    """A basket, or what the user has had since the run was trained. The latest comes last."""
-    weights: list[Weight] | None = Field(default=None, max_length=LIST_LENGTH, fail_fast=True)
+    items: ShortList | None = None
+    """A cart, or what the user has had since the run was trained. The latest comes last."""
+    weights: Weights | None = None
     """How much each of the items counts, in a run trained with weights."""
-    include_seen: bool = False
-    """Also list what the user already has."""
-    exclude_seen: bool = False
-    """Leave out what the user already has, even in a run trained with repeats."""
     unknown: Policy | None = None
     """What an unknown user gets. By default, what the server was started with."""
 
@@ -55,26 +62,43 @@ class RecommendBody(ListBody):
             raise ValueError("give one of weights for each of items")
         return self
 
+    def request(self, unknown: Policy) -> Request:
+        cart = self.items if self.user is None else self.items or None
+        how = {"k": self.k, "rules": self.rules, "unknown": self.unknown or unknown}
+        return Request(users=self.user, items=cart, weights=self.weights, **how)
 
-class SimilarBody(ListBody):
+
+class SimilarBody(_body_with(Rules)):  # type: ignore[misc]
     """An item to compare the others with."""
 
     item: Id
 
+    def request(self, unknown: Policy) -> Request:
+        return Request("similar", items=self.item, k=self.k, rules=self.rules)
 
-class ScoreBody(_Body):
-    """Items to put in order for a user."""
 
-    user: Id
-    items: list[Id] = Field(min_length=1, max_length=LIST_LENGTH, fail_fast=True)
+class ScoreBody(_body_with(Rules)):  # type: ignore[misc]
+    """Items to put in order for a user, a cart, both, or a visitor of whom nothing is known."""
+
+    items: ShortList = Field(min_length=1)
+    k: Length = LIST_LENGTH
+    user: Id | None = None
+    cart: ShortList | None = None
+    weights: Weights | None = None
+    """How much each item of the cart counts, in a run trained with weights."""
     unknown: Policy | None = None
-    """What an unknown user gets. By default, what the server was started with."""
+    """What an unknown user gets. By default the server's policy, or trend in place of error."""
+
+    def request(self, unknown: Policy) -> Request:
+        policy = self.unknown or ("trend" if unknown == "error" else unknown)
+        how = {"k": self.k, "rules": self.rules, "unknown": policy}
+        return Request(users=self.user, items=self.cart or None, weights=self.weights, **how)
 
 
 Body = RecommendBody | SimilarBody | ScoreBody
 
 
-class Place(BaseModel):
+class Place(TypedDict):
     """One item of a list. A title that is not known is empty."""
 
     item: str

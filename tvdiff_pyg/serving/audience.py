@@ -1,48 +1,60 @@
-"""The best users for an item."""
+"""The users who are likeliest to have an item soon."""
 
-import torch
+import numpy as np
 
 from tvdiff_pyg.errors import ServingError
-from tvdiff_pyg.evaluation.ranking import NO_ITEM, top_k
-from tvdiff_pyg.serving.queries import Query, scored_blocks
+from tvdiff_pyg.serving.activity import expected_items
+from tvdiff_pyg.serving.lists import scored
+from tvdiff_pyg.serving.queries import Query
 from tvdiff_pyg.serving.records import Recommendation, warn
-from tvdiff_pyg.serving.rules import checked_length
-from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.serving.similar import require_trained
-from tvdiff_pyg.serving.vocabulary import Ids
+from tvdiff_pyg.serving.request import IdOrIds, Request
+from tvdiff_pyg.serving.rules import CheckedRules
+from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
 from tvdiff_pyg.text import listed
 
+_USERS_AT_ONCE = 4096
 
-def best_users(run: ServedRun, items: Ids, k: int, hides_seen: bool) -> list[Recommendation]:
-    """For each item in turn, the users who score it highest. One pass serves all the items."""
-    k = checked_length(k)
+
+@explaining_memory_errors()
+def best_users(run: ServedRun, items: IdOrIds, k: int, **seen: bool) -> list[Recommendation]:
+    """For each item in turn, its best users. One pass over them serves all the items.
+
+    A ranked run's score is the log of a share of one user's next items, so it compares users only
+    once it is multiplied by the number of items that each will have.
+    """
+    rules = CheckedRules(run, Request(k=k, rules=seen))
     if not run.personalizes:
         raise ServingError(f"{run.title} scores every user alike. Train another model.")
-    rows = [run.items.row(id_) for id_ in run.items.find(items, "the items")]
-    for row in rows:
-        require_trained(run, row)
-    if not rows:
+    rows = np.array([run.trained_row(id_) for id_ in run.items.find(items, "the items")], int)
+    if not len(rows):
         return []
-    left_out = run.cold_users | run.users_without_history
-    queries = [
-        Query(id_, row, "model") for id_, row in run.users.rows.items() if row not in left_out
-    ]
+    model, users = run.model, [row for row in range(len(run.users.ids)) if not run.is_cold(row)]
+    hidden = [own for own in (rules.hides_seen and model.histories, model.unwanted) if own]
+    lift = np.zeros(len(run.users.ids))
+    if model.has_ranker:
+        lift = np.log(expected_items(model.log, len(lift), run.repeats))
 
-    columns = torch.tensor(rows, device=run.device)
-    best, places = torch.empty(len(rows), 0, device=run.device), columns.new_empty(len(rows), 0)
-    for span, histories, scores in scored_blocks(run, queries):
-        if hides_seen:
-            scores[histories.row, histories.col] = -torch.inf
-        block = torch.arange(span.start, span.stop, device=run.device).expand(len(rows), -1)
-        kept, best = top_k(torch.cat([best, scores[:, columns].t()], dim=1), k)
-        places = torch.cat([places, block], dim=1).gather(1, kept.clamp(min=0))
-        places.masked_fill_(kept == NO_ITEM, NO_ITEM)
+    best, who = np.empty((0, len(rows))), np.empty((0, len(rows)), int)
+    for start in range(0, len(users), _USERS_AT_ONCE):
+        block = np.array(users[start : start + _USERS_AT_ONCE])
+        queries = [Query(None, user, "model", rules) for user in block.tolist()]
+        values = np.stack([scores.of(row, rows) for scores, row in scored(run, queries)])
+        for own in (histories.select(block) for histories in hidden):
+            for column, item in enumerate(rows):
+                values[own.row[own.item == item], column] = -np.inf
+        best = np.vstack([best, values + lift[block, None]])
+        who = np.vstack([who, np.broadcast_to(block[:, None], values.shape)])
+        order = np.argsort(-best, axis=0, kind="stable")[: rules.k]
+        best, who = np.take_along_axis(best, order, 0), np.take_along_axis(who, order, 0)
 
+    shown = -np.expm1(-np.exp(best)) if model.has_ranker else best
     found = [
-        Recommendation(queries[at].user, rank, run.items.ids[row], score, run.titles[row], "model")
-        for row, own, values in zip(rows, places.tolist(), best.tolist(), strict=True)
-        for rank, (at, score) in enumerate(zip(own, values, strict=True), 1)
-        if at != NO_ITEM
+        Recommendation(
+            run.users.ids[user], rank, run.items.ids[row], score, run.titles[row], "model"
+        )
+        for at, row in enumerate(rows)
+        for rank, (user, score) in enumerate(zip(who[:, at], shown[:, at].tolist(), strict=True), 1)
+        if best[rank - 1, at] > -np.inf
     ]
     if empty := sorted({run.items.ids[row] for row in rows} - {place.item for place in found}):
         warn(f"No audience is left for {listed(empty)}: every user already has it.")

@@ -1,31 +1,28 @@
 """User and item vectors with their ids, for a vector index."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from filelock import FileLock
-from torch import Tensor
+from numpy.typing import NDArray
 
 from tvdiff_pyg.errors import ServingError
-from tvdiff_pyg.evaluation.ranking import rows_per_block
-from tvdiff_pyg.models import InnerProductScorer
-from tvdiff_pyg.models.base import BlendedScorer
 from tvdiff_pyg.options import spells_flags
 from tvdiff_pyg.runs.atomic import replacing_all
 from tvdiff_pyg.serving.records import warn
-from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.sparse.blocks import row_blocks
+from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
 
 _FILES = ("user_vectors.npy", "item_vectors.npy", "user_ids.json", "item_ids.json", "vectors.json")
 
 
+@explaining_memory_errors()
 def export_vectors(run: ServedRun, folder: Path) -> dict[str, Any]:
     """Return what ``vectors.json`` says. No file is replaced until all are whole."""
-    vectors = run.vectors
+    from filelock import FileLock  # Slow to import, and no list needs it.
+
+    vectors, histories = run.model.vectors, run.model.histories
     if vectors is None:
         everyone = "`tvdiff-pyg recommend --all`" if spells_flags() else "stream()"
         raise ServingError(
@@ -33,9 +30,10 @@ def export_vectors(run: ServedRun, folder: Path) -> dict[str, Any]:
             f"Get its lists with {everyone}, or train a model such as tvdiff."
         )
     users, (items, width) = len(run.users.ids), vectors.items.shape
-    left_out = run.scorer.left_out if isinstance(run.scorer, BlendedScorer) else None
-    about = {"model": run.info.name, "users": users, "items": items, "width": width}
-    about |= {"left_out": left_out}
+    about = {"model": run.config.model, "users": users, "items": items, "width": width}
+    about |= {"left_out": vectors.left_out}
+    blocks = np.array_split(np.arange(users), -(-users // run.model.scoring.block_rows))
+    encoded = (vectors.encode(histories.select(block), block) for block in blocks)
 
     folder.mkdir(parents=True, exist_ok=True)
     # Two exports at once must not leave one's vectors beside the other's ids.
@@ -46,28 +44,20 @@ def export_vectors(run: ServedRun, folder: Path) -> dict[str, Any]:
         staged["user_ids.json"].write_text(json.dumps(run.users.ids))
         staged["item_ids.json"].write_text(json.dumps(run.items.ids))
         _write_array(staged["item_vectors.npy"], (items, width), [vectors.items])
-        _write_array(staged["user_vectors.npy"], (users, width), _user_vectors(run, vectors))
-    if left_out:
+        _write_array(staged["user_vectors.npy"], (users, width), encoded)
+    if left_out := vectors.left_out:
         warn(f"The vectors give only part of the model's scores. They leave out {left_out}.")
     return about
 
 
-def _user_vectors(run: ServedRun, vectors: InnerProductScorer) -> Iterator[Tensor]:
-    users = torch.arange(len(run.users.ids), device=run.device)
-    for span, histories in row_blocks(run.histories, size=rows_per_block(run.histories)):
-        with run.lock, torch.no_grad():
-            encoded = vectors.encode(histories, users[span])
-        yield encoded
-
-
-def _write_array(path: Path, shape: tuple[int, int], blocks: Iterable[Tensor]) -> None:
+def _write_array(path: Path, shape: tuple[int, int], blocks: Iterable[NDArray[np.float32]]) -> None:
     with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
         for block in blocks:
-            if not block.isfinite().all():
+            if not np.isfinite(block).all():
                 raise ServingError(
                     "The model's vectors are not finite. It has diverged: train it again with a "
                     "lower learning rate."
                 )
-            file.write(np.ascontiguousarray(block.numpy(force=True), "<f4").data)
+            file.write(np.ascontiguousarray(block, "<f4").data)

@@ -1,34 +1,35 @@
 """Writing rows as they come, in each output format."""
 
-import csv
-import glob
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
-import duckdb
 from rich.cells import cell_len
 
-from tvdiff_pyg.datasets.files.table import in_blocks
 from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.records import warn
 from tvdiff_pyg.text import counted, plain, quoted
 
-Rows = Iterable[Sequence[Any]]
+OutputRows = Iterable[Sequence[Any]]
 
-_NUMERIC = {"rank": "INTEGER", "score": "DOUBLE", "effect": "DOUBLE"}
+_NUMERIC = {"rank": "int32", "score": "float64", "effect": "float64"}
 _FORMULA_STARTS = tuple("=+-@")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_BLOCK_ROWS = 512  # Few enough to be freed before the garbage collector starts to walk them.
+_GROUP_ROWS = 2**16
+_TEXTS_KEPT = 2**17
 
 
-def write_table(file: TextIO, columns: Sequence[str], rows: Rows) -> None:
+def write_table(file: TextIO, columns: Sequence[str], rows: OutputRows) -> None:
     """Aligned columns that are never folded or cut, so that ids can be copied."""
     widths = [0] * len(columns)
     lines = [list(columns)]
-    for block in in_blocks(rows):
+    for block in _blocks(rows):
         lines += ([_shown(value) for value in row] for row in block)
         for at, cells in enumerate(zip(*lines, strict=True)):
             widths[at] = max(widths[at], *map(cell_len, cells))
@@ -37,22 +38,23 @@ def write_table(file: TextIO, columns: Sequence[str], rows: Rows) -> None:
         lines = []
 
 
-def write_csv(file: TextIO, columns: Sequence[str], rows: Rows, escape_formulas: bool) -> None:
+def write_csv(
+    file: TextIO, columns: Sequence[str], rows: OutputRows, escape_formulas: bool
+) -> None:
     """With ``escape_formulas``, text that a spreadsheet would compute gets a leading ``'``."""
     escaped: dict[str, None] = {}
     on_screen = file.isatty()
 
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        if escape_formulas and _is_formula(value):
-            escaped[value] = None
-            value = f"'{value}"
-        return plain(value) if on_screen else value
+    def cell(value: str | None) -> str:
+        text = value or ""
+        if escape_formulas and _is_formula(text):
+            escaped[text] = None
+            text = f"'{text}"
+        text = plain(text) if on_screen else text
+        return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
-    writer = csv.writer(_LineFeeds(file))
-    writer.writerow(columns)
-    writer.writerows(map(cell, row) for row in rows)
+    file.write(",".join(columns) + "\n")
+    _write_lines(file, ",".join(["%s"] * len(columns)), columns, rows, cell)
     if escaped:
         warn(
             f"Put an apostrophe before {counted(len(escaped), 'value')} that a spreadsheet would "
@@ -61,39 +63,35 @@ def write_csv(file: TextIO, columns: Sequence[str], rows: Rows, escape_formulas:
         )
 
 
-def write_jsonl(file: TextIO, columns: Sequence[str], rows: Rows) -> None:
-    file.writelines(json.dumps(dict(zip(columns, row, strict=True))) + "\n" for row in rows)
+def write_jsonl(file: TextIO, columns: Sequence[str], rows: OutputRows) -> None:
+    line = "{" + ", ".join(f'"{name}": %s' for name in columns) + "}"
+    _write_lines(file, line, columns, rows, json.dumps)
 
 
-def write_parquet(path: Path, columns: Sequence[str], rows: Rows) -> None:
-    """Rows pass through a temporary file, so that they are never all in memory."""
-    types = {name: _NUMERIC.get(name, "VARCHAR") for name in columns}
-    with TemporaryDirectory(prefix="tvdiff-") as folder:
-        spool = Path(folder, "rows.jsonl")
-        with spool.open("w") as file:
-            write_jsonl(file, columns, rows)
-        try:
-            with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
-                database.execute("SET enable_progress_bar = false")
-                table = database.read_json(
-                    glob.escape(str(spool)),
-                    columns=types,
-                    format="newline_delimited",
-                    hive_partitioning=False,
-                )
-                table.write_parquet(str(path.absolute()), use_tmp_file=False)
-        except duckdb.Error as error:
-            raise OSError(str(error).splitlines()[0]) from None
+def write_parquet(path: Path, columns: Sequence[str], rows: OutputRows) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
+
+    schema = pa.schema([(name, _NUMERIC.get(name, "string")) for name in columns])
+    with path.open("wb") as file, ParquetWriter(file, schema) as writer:
+        for block in _blocks(rows, _GROUP_ROWS):
+            writer.write_table(pa.table(list(map(list, zip(*block, strict=True))), schema=schema))
 
 
-class _LineFeeds:
-    """Ends each row with LF. Told to do so itself, ``csv`` would leave a bare CR unquoted."""
+def _write_lines(
+    file: TextIO, line: str, columns: Sequence[str], rows: OutputRows, spell: Callable[[Any], str]
+) -> None:
+    """Each distinct text is spelt once, which makes this several times quicker than ``csv``."""
+    spelt, line = lru_cache(_TEXTS_KEPT)(spell), line + "\n"
+    for block in _blocks(rows):
+        named = zip(columns, zip(*block, strict=True), strict=True)
+        cells = [values if name in _NUMERIC else map(spelt, values) for name, values in named]
+        file.write("".join([line % row for row in zip(*cells, strict=True)]))
 
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
 
-    def write(self, row: str) -> None:
-        self._file.write(row.removesuffix("\r\n") + "\n")
+def _blocks(rows: OutputRows, size: int = _BLOCK_ROWS) -> Iterator[list[Sequence[Any]]]:
+    remaining = iter(rows)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def _is_formula(text: str) -> bool:

@@ -1,62 +1,86 @@
-"""Top-K lists for users and baskets."""
+"""The one function that answers a request, and the scoring behind it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeGuard
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from tvdiff_pyg.serving.pairs import Pairs, items_by_user
-from tvdiff_pyg.serving.queries import Query, scored_blocks
-from tvdiff_pyg.serving.records import Recommendation, warn
-from tvdiff_pyg.serving.rules import Ranked, Rules, rank
-from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.serving.vocabulary import Ids, as_texts, is_several
+import numpy as np
+
+from tvdiff_pyg.ranking.scores import Scores
+from tvdiff_pyg.serving.carts import histories_with
+from tvdiff_pyg.serving.dense import DenseScores
+from tvdiff_pyg.serving.ordering import Offer, ordered
+from tvdiff_pyg.serving.queries import Query, queries_of
+from tvdiff_pyg.serving.records import Source, warn
+from tvdiff_pyg.serving.request import Request
+from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
+from tvdiff_pyg.serving.vocabulary import NEW
 from tvdiff_pyg.text import counted, listed
 
+ListRow = tuple[str | None, int, str, float, str, Source]
+LIST_FIELDS = ("subject", "rank", "item", "score", "title", "source")
 
-def recommendations(
-    run: ServedRun, queries: Sequence[Query], rules: Sequence[Rules]
-) -> Iterator[Recommendation]:
-    """Each query's list under its own rules, scored a block at a time."""
-    empty = {}
-    for query, own, ranked in zip(queries, rules, ranked_lists(run, queries, rules), strict=True):
-        if not ranked:
-            empty[query.user] = own
-        for place, (item, score) in enumerate(ranked, 1):
-            id_, title = run.items.ids[item], run.titles[item]
-            yield Recommendation(query.user, place, id_, score, title, query.source)
-    if empty:
-        users = [user for user in empty if user is not None]
+_MOST_COSINES = 2**24
+
+
+def answer(run: ServedRun, request: Request) -> Iterator[ListRow]:
+    """The places of each of its lists. It is checked at once, and scored as the places are read."""
+    return _places(run, queries_of(run, request), warns=request.kind == "recommend")
+
+
+def lists(run: ServedRun, queries: Sequence[Query]) -> Iterator[list[Offer]]:
+    """Each query's list. The queries may be those of several requests."""
+    for query, (scores, row) in zip(queries, scored(run, queries), strict=True):
+        yield ordered(run, query, scores, row)
+
+
+def scored(run: ServedRun, queries: Sequence[Query]) -> Iterator[tuple[Scores, int]]:
+    """Each query's block of scores, and its row there."""
+    size = run.model.scoring.block_rows if len(queries) > 1 else 1
+    if any(query.scored_by == "cosine" for query in queries):
+        size = min(size, _MOST_COSINES // len(run.items.ids) + 1)
+    for start in range(0, len(queries), size):
+        block = queries[start : start + size]
+        kinds = defaultdict(list)  # A model takes either known users or new ones.
+        for query in block:
+            kinds[query.scored_by, query.row == NEW].append(query)
+        rows = {kind: iter(_score(run, alike)) for kind, alike in kinds.items()}
+        for query in block:
+            yield next(rows[query.scored_by, query.row == NEW])
+
+
+def why_empty(query: Query) -> str:
+    if query.rules.offset:
+        return "the offset is past the last item"
+    filters = query.rules.allowed is not None or query.only is not None or bool(query.denied)
+    return "every item is already seen" + " or not allowed" * filters
+
+
+def _score(run: ServedRun, alike: Sequence[Query]) -> list[tuple[Scores, int]]:
+    scores: Scores
+    match alike[0].scored_by:
+        case "trend":
+            return [(run.trend, 0)] * len(alike)
+        case "popularity":
+            return [(run.popularity, 0)] * len(alike)
+        case "cosine":
+            scores = DenseScores(run.cosines([query.cart.items[0] for query in alike]))
+        case "model":
+            users = [query.row for query in alike]
+            histories = histories_with(run, users, [query.cart for query in alike])
+            scores = run.model.scoring(histories, None if users[0] == NEW else np.array(users))
+    return [(scores, row) for row in range(len(alike))]
+
+
+def _places(run: ServedRun, queries: Sequence[Query], warns: bool) -> Iterator[ListRow]:
+    ids, titles, empty = run.items.ids, run.titles, []
+    with explaining_memory_errors():
+        for query, offers in zip(queries, lists(run, queries), strict=True):
+            subject, source = query.subject, query.source
+            for rank, (item, score) in enumerate(offers, query.rules.offset + 1):
+                yield subject, rank, ids[item], score, titles[item], source
+            if not offers:
+                empty.append(query)
+    if empty and warns:
+        users = [query.subject for query in empty if query.subject is not None]
         who = f"to {counted(len(users), 'user')} ({listed(users)})" if users else "for this basket"
-        why = max((own.why_empty() for own in empty.values()), key=len)
-        warn(f"Nothing is left to recommend {who}: {why}.")
-
-
-def ranked_lists(
-    run: ServedRun, queries: Sequence[Query], rules: Sequence[Rules]
-) -> Iterator[Ranked]:
-    for span, histories, scores in scored_blocks(run, queries):
-        yield from rank(scores, histories, rules[span])
-
-
-def rules_of_each(
-    run: ServedRun,
-    queries: Sequence[Query],
-    rules: Rules,
-    allow_pairs: Pairs | None,
-    deny_pairs: Pairs | None,
-) -> list[Rules]:
-    """The shared rules, narrowed by each user's own allowed and denied items."""
-    allowed = {} if allow_pairs is None else items_by_user(run, allow_pairs, "the allowed pairs")
-    denied = {} if deny_pairs is None else items_by_user(run, deny_pairs, "the denied pairs")
-    users = [query.user or "" for query in queries]
-    if allow_pairs is not None and (free := [user for user in users if user not in allowed]):
-        who = f"{counted(len(free), 'user')} ({listed(free)})"
-        warn(f"The allowed pairs do not name {who}, and so do not limit them.")
-    return [rules.narrowed(allowed.get(user), denied.get(user)) for user in users]
-
-
-def is_per_user(run: ServedRun, given: Any) -> TypeGuard[Mapping[Any, Ids]]:
-    """Whether an allow or deny list is a dict of users' lists, and not one whose keys are items."""
-    if not (isinstance(given, Mapping) and given and all(map(is_several, given.values()))):
-        return False
-    keys = as_texts(given)
-    return any(key in run.users.rows for key in keys) or run.items.rows.keys().isdisjoint(keys)
+        warn(f"Nothing is left to recommend {who}: {max(map(why_empty, empty), key=len)}.")

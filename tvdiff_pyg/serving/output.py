@@ -1,12 +1,11 @@
 """Where rows go, and in which format."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.options import option
@@ -48,9 +47,8 @@ class Output:
             )
         return cls(path, format, escape_formulas)
 
-    def write(self, records: Iterable[Any], columns: Sequence[str], stream: TextIO) -> None:
-        """Write these fields of each record. An old file stays until the new one is whole."""
-        rows = map(attrgetter(*columns), records)
+    def write(self, rows: formats.OutputRows, columns: Sequence[str], stream: TextIO) -> None:
+        """An old file stays until the new one is whole."""
         if self.path is None:
             self._write_text(stream, columns, rows)
             stream.flush()
@@ -62,7 +60,7 @@ class Output:
                 with path.open("w", encoding="utf-8", newline="") as file:
                     self._write_text(file, columns, rows)
 
-    def _write_text(self, file: TextIO, columns: Sequence[str], rows: formats.Rows) -> None:
+    def _write_text(self, file: TextIO, columns: Sequence[str], rows: formats.OutputRows) -> None:
         if self.format == "csv":
             formats.write_csv(file, columns, rows, self.escape_formulas)
         elif self.format == "jsonl":

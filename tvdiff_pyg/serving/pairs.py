@@ -1,17 +1,14 @@
 """Pairs of a user and an item, in the forms that Python code holds them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from tvdiff_pyg.datasets.files.columns import ITEM, USER, matches
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.serving.records import warn
+from tvdiff_pyg.serving.request import Pairs
 from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.serving.vocabulary import Id, Ids, as_texts, is_several
+from tvdiff_pyg.serving.vocabulary import as_list, as_text, is_several
 from tvdiff_pyg.text import listed
-
-Pairs = Iterable[tuple[Id, Id]] | Mapping[Any, Ids]
-"""(user, item) pairs, a DataFrame of them, or each user's items."""
 
 
 def spell_pairs(run: ServedRun, pairs: Pairs) -> tuple[list[str], list[str]]:
@@ -20,8 +17,10 @@ def spell_pairs(run: ServedRun, pairs: Pairs) -> tuple[list[str], list[str]]:
     return run.users.spell(users), run.items.spell(items)
 
 
-def items_by_user(run: ServedRun, pairs: Pairs, where: str) -> dict[str, list[int]]:
+def items_by_user(run: ServedRun, pairs: Pairs | None, where: str) -> dict[str, list[int]]:
     """The rows of each user's known items, with a warning about unknown ids."""
+    if pairs is None:
+        return {}
     users, items = spell_pairs(run, pairs)
     named = run.users.spell(pairs.keys()) if isinstance(pairs, Mapping) else users
     run.items.warn_of_unknown(items, where)
@@ -34,11 +33,19 @@ def items_by_user(run: ServedRun, pairs: Pairs, where: str) -> dict[str, list[in
     return rows
 
 
+def is_per_user(run: ServedRun, given: Any) -> bool:
+    """Whether an allow or deny list is a dict of users' lists, and not one whose keys are items."""
+    if not (isinstance(given, Mapping) and given and all(map(is_several, given.values()))):
+        return False
+    keys = list(map(as_text, given))
+    return any(key in run.users.rows for key in keys) or run.items.rows.keys().isdisjoint(keys)
+
+
 def _columns(pairs: Any) -> tuple[list[Any], list[Any]]:
     if hasattr(pairs, "columns"):
         return _frame_columns(pairs)
     if isinstance(pairs, Mapping):
-        pairs = [(user, item) for user, items in pairs.items() for item in as_texts(items)]
+        pairs = [(user, item) for user, items in pairs.items() for item in as_list(items)]
     elif hasattr(pairs, "tolist"):
         pairs = pairs.tolist()
     users, items = [], []
@@ -55,6 +62,8 @@ def _columns(pairs: Any) -> tuple[list[Any], list[Any]]:
 
 
 def _frame_columns(frame: Any) -> tuple[list[Any], list[Any]]:
+    from tvdiff_pyg.datasets.files.columns import ITEM, USER, matches  # It imports Arrow.
+
     columns = list(frame.columns)
     names = list(map(str, columns))
     user, item = matches(names, USER), matches(names, ITEM)

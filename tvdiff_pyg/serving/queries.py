@@ -1,25 +1,23 @@
-"""Who is scored, from which items, and by what if the model knows nothing of them."""
+"""From a request to its lists-to-be: who is scored, from which items, and by what."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from tvdiff_pyg.evaluation.ranking import rows_per_block
-from tvdiff_pyg.interactions import History
+from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.options import option
-from tvdiff_pyg.serving.baskets import Event, Weights, histories_with, read_basket
+from tvdiff_pyg.serving.carts import Cart, read_cart
+from tvdiff_pyg.serving.pairs import items_by_user
 from tvdiff_pyg.serving.records import Source, warn
+from tvdiff_pyg.serving.request import Policy, Request
+from tvdiff_pyg.serving.rules import CheckedRules
 from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.serving.vocabulary import Ids, UnknownIdError
+from tvdiff_pyg.serving.vocabulary import NEW, UnknownIdError
 from tvdiff_pyg.settings.base import unknown as unknown_name
-from tvdiff_pyg.sparse.blocks import spans
 from tvdiff_pyg.text import counted, listed
 
-Policy = Literal["error", "skip", "popularity", "trend"]
-
+_POLICIES = get_args(Policy)
 _OUTCOMES = {
     None: "Skipped",
     "model": "Used the given items alone",
@@ -29,86 +27,38 @@ _OUTCOMES = {
 
 
 class Query(NamedTuple):
-    """One row of scores to compute. ``row`` is None for a user whom the run does not have."""
+    """One list to make."""
 
-    user: str | None
-    row: int | None
-    source: Source
-    events: Sequence[Event] = ()
+    subject: str | None
+    """The user or the item that it is for, and None for a basket."""
+    row: int
+    """The user's, or ``NEW``."""
+    scored_by: Source | Literal["cosine"]
+    rules: CheckedRules
+    cart: Cart = Cart()
+    only: Sequence[int] | None = None
+    denied: Sequence[int] = ()
 
-
-def user_queries(run: ServedRun, users: Ids | None, policy: Policy) -> list[Query]:
-    """One for each distinct user that is not skipped. None stands for every user."""
-    fallback = _fallback(run, policy)
-    found = run.users.rows if users is None else run.users.find(users, "the users")
-    if unknown := run.users.unknown(found):
-        apply_policy(policy, run.users.describe_unknown(unknown), fallback)
-
-    # A user with no history gets what evaluation gives them, under any policy.
-    empty = [user for user, row in found.items() if row in run.users_without_history]
-    sources: dict[str, Source | None] = dict.fromkeys(empty, _fallback(run, "trend"))
-    if empty:
-        apply_policy("trend", _describe_cold(empty), sources[empty[0]])
-    if cold := [u for u, row in found.items() if row in run.cold_users and u not in sources]:
-        if fallback:
-            sources |= dict.fromkeys(cold, fallback)
-            apply_policy(policy, _describe_cold(cold), fallback)
-        else:
-            advice = f"Their lists are arbitrary: use {option('unknown', 'popularity')}."
-            warn(f"{_describe_cold(cold)} {advice}")
-    sources |= dict.fromkeys(unknown, fallback)
-    return [
-        Query(user, row, source)
-        for user, row in found.items()
-        if (source := sources.get(user, "model"))
-    ]
+    @property
+    def source(self) -> Source:
+        return "model" if self.scored_by == "cosine" else self.scored_by
 
 
-def basket_queries(
-    run: ServedRun, items: Ids, weights: Weights | None, policy: Policy
-) -> list[Query]:
-    """One for a new user who has these items, or none if it is skipped."""
-    source = _fallback(run, policy)
-    run.require_baskets("serve a basket")
-    events = read_basket(run, items, weights)
-    if _tell_the_model_something(run, events):
-        source = "model"
-    elif events:
-        untrained = listed([run.items.ids[row] for row in sorted({e.item for e in events})])
-        problem = f"The model learnt nothing about {untrained}, for want of a training pair."
-        apply_policy(policy, problem, source)
+def queries_of(run: ServedRun, request: Request) -> list[Query]:
+    """Check a request. It has a query for each distinct user or item that is not skipped."""
+    rules = CheckedRules(run, request)
+    if request.unknown not in _POLICIES:
+        raise unknown_name("policy for unknown ids", str(request.unknown), _POLICIES)
+    if request.kind == "similar":
+        return _for_items(run, request, rules)
+    if request.users is None and not request.every:
+        return _for_a_visitor(run, request, rules)
+    if request.items is None:
+        found = run.users.rows if request.every else run.users.find(request.users, "the users")
+        queries = _for_users(run, found, request.unknown, rules)
     else:
-        apply_policy(policy, "The basket has no known item.", source)
-    return [Query(None, None, source, events)] if source else []
-
-
-def recent_queries(
-    run: ServedRun, user: Ids, items: Ids, weights: Weights | None, policy: Policy
-) -> list[Query]:
-    """One for a user who has just had these items too, or none if they are skipped."""
-    fallback = _fallback(run, policy)
-    id_, events = run.users.one(user), read_basket(run, items, weights)
-    row = run.users.rows.get(id_)
-    if events and not run.info.serves_baskets:
-        warn(f"{run.title} does not score from a history, so the new items only count as seen.")
-    elif _tell_the_model_something(run, events) and (row is not None or fallback):
-        if row is None:
-            apply_policy(policy, run.users.describe_unknown([id_]), "model")
-        return [Query(id_, row, "model", events)]
-    return [query._replace(events=events) for query in user_queries(run, id_, policy)]
-
-
-def scored_blocks(
-    run: ServedRun, queries: Sequence[Query]
-) -> Iterator[tuple[slice, History, Tensor]]:
-    """Some of the queries at a time, with their histories and their unmasked scores."""
-    if not queries:
-        return
-    size = rows_per_block(run.histories) if len(queries) > 1 else 1
-    for span in spans(len(queries), size):
-        block = queries[span]
-        histories = histories_with(run, [q.row for q in block], [q.events for q in block])
-        yield span, histories, _score(run, block, histories)
+        queries = _for_a_users_cart(run, request, rules)
+    return _with_own_lists(run, request, queries)
 
 
 def apply_policy(policy: Policy, problem: str, source: Source | None = None) -> None:
@@ -121,35 +71,103 @@ def apply_policy(policy: Policy, problem: str, source: Source | None = None) -> 
     warn(f"{_OUTCOMES[source]}: {problem}")
 
 
-def _score(run: ServedRun, block: Sequence[Query], histories: History) -> Tensor:
-    # A scorer takes either known users or new ones.
-    kinds: dict[tuple[Source, bool], list[int]] = defaultdict(list)
-    for place, query in enumerate(block):
-        kinds[query.source, query.row is None].append(place)
-    if len(kinds) > 1:
-        scores = histories.value.new_empty(histories.shape)
-        for places in kinds.values():
-            alike = histories.select(torch.tensor(places))
-            scores[places] = _score(run, [block[at] for at in places], alike).to(scores.dtype)
-        return scores
-    ((source, is_new),) = kinds
-    if source != "model":
-        return (run.trend if source == "trend" else run.popularity).repeat(len(block), 1)
-    return run.score(histories, None if is_new else torch.tensor([query.row for query in block]))
+def _for_users(
+    run: ServedRun, found: dict[str, int], policy: Policy, rules: CheckedRules
+) -> list[Query]:
+    fallback = _fallback(run, policy)
+    sources: dict[str, Source | None] = {u: fallback for u, row in found.items() if row == NEW}
+    if sources:
+        apply_policy(policy, run.users.describe_unknown(list(sources)), fallback)
+    cold = [user for user, row in found.items() if row != NEW and run.is_cold(row)]
+    # The model's list would be arbitrary. With no history at all, evaluation too gives the trend.
+    for user in cold:
+        has_history = len(run.model.histories.items_of(found[user])) > 0
+        sources[user] = fallback if fallback and has_history else _fallback(run, "trend")
+    for source in dict.fromkeys(sources[user] for user in cold):
+        users = [user for user in cold if sources[user] == source]
+        who = f"{counted(len(users), 'user')} ({listed(users)})"
+        warn(f"{_OUTCOMES[source]}: The model learnt nothing that bears on {who}.")
+    return [
+        Query(user, row, source, rules)
+        for user, row in found.items()
+        if (source := sources.get(user, "model"))
+    ]
+
+
+def _for_a_visitor(run: ServedRun, request: Request, rules: CheckedRules) -> list[Query]:
+    source, cart = _fallback(run, request.unknown), Cart()
+    if request.items is not None:
+        run.require_baskets("serve a basket")
+        cart = read_cart(run, request.items, request.weights)
+    if _tells_the_model_something(run, cart):
+        source = "model"
+    elif cart.items:
+        untrained = listed([run.items.ids[row] for row in sorted({*cart.items})])
+        problem = f"The model learnt nothing about {untrained}, for want of a training pair."
+        apply_policy(request.unknown, problem, source)
+    elif request.items is not None or not source:
+        apply_policy(request.unknown, "The basket has no known item.", source)
+    return [Query(None, NEW, source, rules, cart)] if source else []
+
+
+def _for_a_users_cart(run: ServedRun, request: Request, rules: CheckedRules) -> list[Query]:
+    user, cart = run.users.one(request.users), read_cart(run, request.items, request.weights)
+    row = run.users.rows.get(user, NEW)
+    if cart.items and not run.info.serves_baskets:
+        warn(f"{run.title} does not score from a history, so the new items only count as seen.")
+    elif _tells_the_model_something(run, cart) and (row != NEW or request.unknown != "skip"):
+        if row == NEW:
+            warn(f"{_OUTCOMES['model']}: {run.users.describe_unknown([user])}")
+        return [Query(user, row, "model", rules, cart)]
+    return [q._replace(cart=cart) for q in _for_users(run, {user: row}, request.unknown, rules)]
+
+
+def _for_items(run: ServedRun, request: Request, rules: CheckedRules) -> list[Query]:
+    """Items are compared by the cosine of their vectors, or else as a basket of the one item."""
+    if not run.personalizes:
+        raise ServingError(f"{run.title} cannot tell which items are alike. Train another model.")
+    if (vectors := run.model.vectors) is None:
+        run.require_baskets("find similar items")
+    ids, trained = run.items.ids, run.model.trained_items
+    rows = np.flatnonzero(trained).tolist() if request.every else [run.trained_row(request.items)]
+    if request.every and (untrained := [ids[row] for row in np.flatnonzero(~trained)]):
+        which = f"{counted(len(untrained), 'item')} ({listed(untrained)})"
+        warn(f"Skipped {which} that the model learnt nothing about.")
+
+    def scored_by(row: int) -> Literal["cosine", "model"]:
+        # An item that only the ranker's signals know has a vector of zeros.
+        has_vector = vectors and (not run.model.has_ranker or vectors.items[row].any())
+        return "cosine" if has_vector else "model"
+
+    return [Query(ids[row], NEW, scored_by(row), rules, Cart([row], [1.0])) for row in rows]
+
+
+def _with_own_lists(run: ServedRun, request: Request, queries: list[Query]) -> list[Query]:
+    """Narrow each query by its user's allowed, denied and unwanted items."""
+    if run.model.unwanted is None and request.allow_pairs is None and request.deny_pairs is None:
+        return queries
+    allowed = items_by_user(run, request.allow_pairs, "the allowed pairs")
+    denied = items_by_user(run, request.deny_pairs, "the denied pairs")
+    if request.allow_pairs is not None:
+        if not allowed:
+            raise ServingError("The allowed pairs name no user, so nothing could be listed.")
+        if free := [query.subject or "" for query in queries if query.subject not in allowed]:
+            who = f"{counted(len(free), 'user')} ({listed(free)})"
+            warn(f"The allowed pairs do not name {who}, and so do not limit them.")
+
+    def narrowed(query: Query) -> Query:
+        user = query.subject or ""
+        own = run.unwanted(query.row) + denied.get(user, [])
+        return query._replace(only=allowed.get(user), denied=own)
+
+    return list(map(narrowed, queries))
 
 
 def _fallback(run: ServedRun, policy: Policy) -> Source | None:
-    if policy not in get_args(Policy):
-        raise unknown_name("policy for unknown ids", str(policy), get_args(Policy))
     if policy in ("error", "skip"):
         return None
     return "trend" if policy == "trend" and run.has_trend else "popularity"
 
 
-def _tell_the_model_something(run: ServedRun, events: Sequence[Event]) -> bool:
-    return any(run.trained_items[event.item] or not run.personalizes for event in events)
-
-
-def _describe_cold(users: Sequence[str]) -> str:
-    who = f"{counted(len(users), 'user')} ({listed(users)})"
-    return f"The model learnt nothing that bears on {who}."
+def _tells_the_model_something(run: ServedRun, cart: Cart) -> bool:
+    return any(not run.personalizes or run.model.trained_items[item] for item in cart.items)

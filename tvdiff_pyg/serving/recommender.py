@@ -6,19 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, SupportsIndex
 
-from tvdiff_pyg.datasets.files.titles import read_titles
-from tvdiff_pyg.errors import DataError, ServingError, SettingsError
-from tvdiff_pyg.hardware import explaining_memory_errors
-from tvdiff_pyg.options import option
+from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.runs import Event, RunFolder
 from tvdiff_pyg.serving.answering import Answering
 from tvdiff_pyg.serving.export import export_vectors
-from tvdiff_pyg.serving.rules import checked_length
+from tvdiff_pyg.serving.rules import whole_number
 from tvdiff_pyg.serving.saving import copy_run
 from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.settings import DataSettings, resolve_config
-from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
-from tvdiff_pyg.text import counted, quoted
+from tvdiff_pyg.settings import resolve_config
+from tvdiff_pyg.text import counted
 
 
 class Recommender(Answering):
@@ -39,7 +35,7 @@ class Recommender(Answering):
     def __init__(self, model: str = "tvdiff", **settings: Any) -> None:
         self._settings = {"model": model, **settings}
         self._title = resolve_config("", self._settings).title
-        self._opened: tuple[RunFolder, ServedRun] | None = None
+        self._opened: ServedRun | None = None
         self._temporary: TemporaryDirectory[str] | None = None
 
     def fit(
@@ -83,8 +79,8 @@ class Recommender(Answering):
         """
         from tvdiff_pyg.training import update
 
-        run, settings = self._folder.path, reading | {"epochs": epochs}
-        settings["device"] = str(self._run.device)
+        run, settings = self._run.folder.path, reading | {"epochs": epochs}
+        settings["device"] = self._run.model.device
         return self._serve_new_run(lambda path: update(run, data, path, settings, on_event), out)
 
     @classmethod
@@ -108,39 +104,28 @@ class Recommender(Answering):
             titles_id_col: Its column of ids.
             encoding: Its encoding.
         """
+        served = ServedRun(Path(run).expanduser(), device)
         columns = {"title_col": title_col, "titles_id_col": titles_id_col}
-        reading = DataSettings.parse({"titles": titles, "encoding": encoding, **columns})
-        if title_col and not titles:
-            raise SettingsError(
-                f"{option('title_col', title_col)} needs a titles file: give {option('titles')}."
-            )
-        path = Path(run).expanduser()
-        names = read_titles(Path(titles).expanduser(), reading) if titles else None
-        trained = TrainedRun.load(path, device)
-        items = trained.data.ids.items
-        if names is not None and names.keys().isdisjoint(items):
-            raise DataError(
-                f"{titles} has a title for none of the items, such as {quoted(items[0])}. "
-                f"Name its columns with {option('titles_id_col')} and {option('title_col')}."
-            )
-        recommender = cls(**trained.config.flat() | {"device": device})
-        recommender._open(path, trained, names)
+        served.use_titles(titles, encoding=encoding, **columns)
+        recommender = cls(**served.config.flat() | {"device": device})
+        recommender._opened = served
         return recommender
 
     def save(self, path: str | Path) -> None:
         """Copy the run to a new folder, which :meth:`load` and every command can open."""
-        copy_run(self._folder, Path(path).expanduser())
+        copy_run(self._run.folder, Path(path).expanduser())
 
     def evaluate(self, k: int | Iterable[int] = ()) -> dict[str, Any]:
         """What ``evaluate --json`` prints: ``test`` and ``popularity`` at 10, 20 and each ``k``."""
-        cutoffs = [checked_length(one) for one in (k if isinstance(k, Iterable) else [k])]
-        result = evaluate_run(self._folder.path, cutoffs, str(self._run.device))
+        from tvdiff_pyg.storage.trained import evaluate_run
+
+        cutoffs = [whole_number(one) for one in (k if isinstance(k, Iterable) else [k])]
+        result = evaluate_run(self._run.folder.path, cutoffs, self._run.model.device)
         return result.model_dump(mode="json")
 
     def export(self, folder: str | Path) -> dict[str, Any]:
         """Write user and item vectors with their ids, and return what ``vectors.json`` says."""
-        with self._serving() as run:
-            return export_vectors(run, Path(folder).expanduser())
+        return export_vectors(self._run, Path(folder).expanduser())
 
     @property
     def users(self) -> list[str]:
@@ -161,12 +146,12 @@ class Recommender(Answering):
     @property
     def dropped(self) -> dict[str, int]:
         """How many rows of the data were left out, by reason."""
-        return self._folder.manifest().data.dropped
+        return self._run.folder.manifest().data.dropped
 
     def __repr__(self) -> str:
         if self._opened is None:
             return f"<Recommender {self._title}, untrained>"
-        users, items = self._run.histories.shape
+        users, items = len(self._run.users.ids), len(self._run.items.ids)
         return f"<Recommender {self._title}, {counted(users, 'user')}, {counted(items, 'item')}>"
 
     def __copy__(self) -> Self:
@@ -195,25 +180,12 @@ class Recommender(Answering):
             temporary = TemporaryDirectory(prefix="tvdiff-")
             out = Path(temporary.name, "run")
         folder = write(Path(out).expanduser())
-        trained = TrainedRun.load(folder.path, folder.manifest().config.training.device)
-        self._open(folder.path, trained)
+        self._opened = ServedRun(folder.path, folder.manifest().config.training.device)
         self._temporary = temporary
         return self
 
-    def _open(self, path: Path, trained: TrainedRun, titles: dict[str, str] | None = None) -> None:
-        folder = RunFolder(path.resolve())
-        with explaining_memory_errors(trained.model.device, training=False):
-            self._opened = folder, ServedRun(trained, folder.manifest().data.dropped, titles)
-
-    @property
-    def _folder(self) -> RunFolder:
-        return self._require_opened()[0]
-
     @property
     def _run(self) -> ServedRun:
-        return self._require_opened()[1]
-
-    def _require_opened(self) -> tuple[RunFolder, ServedRun]:
         if self._opened is None:
             raise ServingError("Nothing is trained yet. Call fit(data), or Recommender.load(run).")
         return self._opened

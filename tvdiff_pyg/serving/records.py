@@ -97,7 +97,8 @@ def warn(message: str) -> None:
         notes.append(message)
         return
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__package__") == __package__:
+    ours = f"{__package__}.", "contextlib"
+    while frame and frame.f_globals.get("__name__", "").startswith(ours):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, ServingWarning, stacklevel=level)
 

@@ -1,108 +1,62 @@
-"""How long a list is, what may be on it, and the ranking that follows from that."""
+"""A request's rules, checked against a run and turned into its row numbers."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from copy import copy
-from numbers import Integral
-from typing import Any, Self
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-from tvdiff_pyg.errors import ServingError, SettingsError
-from tvdiff_pyg.evaluation.ranking import NO_ITEM, top_k
+from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.serving.catalogue import Column
+from tvdiff_pyg.serving.records import warn
+from tvdiff_pyg.serving.request import Request, Rules, UserRules
 from tvdiff_pyg.serving.served import ServedRun
-from tvdiff_pyg.serving.vocabulary import Ids
-from tvdiff_pyg.sparse import SparseMatrix
-
-Ranked = list[tuple[int, float]]
-Where = Mapping[str, Ids]
-"""Columns of the catalogue, each with the value or the values that an item may have."""
-MaxPer = Mapping[str, int]
-"""Columns of the catalogue, each with the most items of a list that may share a value."""
-
-_OFFERS_PER_PLACE = 4
+from tvdiff_pyg.serving.vocabulary import Mask
+from tvdiff_pyg.settings.base import unknown
+from tvdiff_pyg.text import listed
 
 
-class Rules:
-    """One list's length and filters. They are checked at once."""
+class CheckedRules:
+    """What all the lists of one request share. With no rule given, nothing here is computed.
 
-    def __init__(
-        self,
-        run: ServedRun,
-        k: int,
-        allow: Ids | None = None,
-        deny: Ids | None = None,
-        include_seen: bool = False,
-        exclude_seen: bool = False,
-        where: Where | None = None,
-        max_per: MaxPer | None = None,
-    ) -> None:
-        self.k = checked_length(k)
-        self.hides_seen = hides_seen(run, include_seen, exclude_seen)
-        self._excluded = _excluded_mask(run, allow, deny, _by_column(run, where, "where"))
+    Attributes:
+        tiers: Masks of the items that may be listed, of which each goes before the next. None
+            stands for every item.
+        factors: What each item's rank is divided by, and ``most_factor`` the largest of these.
+    """
+
+    def __init__(self, run: ServedRun, request: Request) -> None:
+        rules, for_users = request.rules, request.kind == "recommend"
+        names = (UserRules if for_users else Rules).__annotations__
+        if misspelt := rules.keys() - names.keys():
+            raise unknown("keyword", min(misspelt), names)
+        self.k = whole_number(request.k)
+        self.offset = whole_number(rules.get("offset", 0), "The offset", least=0)
+        self.hides_cart = not rules.get("include_seen")
+        self.hides_seen = hides_seen(run, not self.hides_cart, rules.get("exclude_seen", False))
+        self.allowed = allowed = _allowed(run, rules)
+        self.tiers = [allowed]
+        if not for_users and (dead := run.dead_items) is not None:
+            self.tiers = [tier if allowed is None else tier & allowed for tier in (~dead, dead)]
         self.caps = {
-            column: checked_length(most, f"The limit for column {column.name!r}")
-            for column, most in _by_column(run, max_per, "max_per")
+            column: whole_number(most, f"The limit for column {column.name!r}")
+            for column, most in _by_column(run, rules, "max_per")
         }
-        self._own_allowed: list[int] | None = None
-        self._own_denied: list[int] | None = None
-
-    def narrowed(self, allowed: list[int] | None, denied: list[int] | None) -> Self:
-        """These rules, with one user's own lists of item rows."""
-        if allowed is None and denied is None:
-            return self
-        rules = copy(self)
-        rules._own_allowed, rules._own_denied = allowed, denied
-        return rules
-
-    def mask(self, scores: Tensor) -> None:
-        """Score what is filtered out of one row as minus infinity."""
-        if self._excluded is not None:
-            scores.masked_fill_(self._excluded, -torch.inf)
-        if self._own_allowed is not None:
-            kept = scores[self._own_allowed]
-            scores.fill_(-torch.inf)[self._own_allowed] = kept
-        if self._own_denied:
-            scores[self._own_denied] = -torch.inf
-
-    @property
-    def filters(self) -> bool:
-        return any(f is not None for f in (self._excluded, self._own_allowed, self._own_denied))
-
-    def why_empty(self) -> str:
-        return "every item is already seen" + " or not allowed" * self.filters
+        self.factors = _factors(run, _by_column(run, rules, "boost"))
+        self.most_factor = 1.0 if self.factors is None else float(self.factors.max())
+        self.pins = [] if rules.get("pin") is None else _pins(run, rules["pin"], allowed)
+        self.diversity = rules.get("diversity", 0.0)
+        if not isinstance(self.diversity, float | Real) or not 0 <= float(self.diversity) <= 1:
+            raise SettingsError(f"The diversity must be from 0 to 1; got {self.diversity!r:.80}.")
 
 
-def rank(scores: Tensor, seen: SparseMatrix, rules: Sequence[Rules]) -> list[Ranked]:
-    """Each row's best items under its own rules, with their scores, which are overwritten."""
-    hidden = torch.tensor([own.hides_seen for own in rules], device=scores.device)[seen.row]
-    scores[seen.row[hidden], seen.col[hidden]] = -torch.inf
-    for row, own in enumerate(rules):
-        if own.filters:
-            own.mask(scores[row])
-    best = best_of(scores, max(own.k for own in rules))
-    return [
-        _capped(scores[row], own) if own.caps else best[row][: own.k]
-        for row, own in enumerate(rules)
-    ]
-
-
-def best_of(scores: Tensor, k: int) -> list[Ranked]:
-    """Each row's best ``k`` columns with their scores, leaving out those at minus infinity."""
-    best = top_k(scores, k)
-    return [
-        [place for place in zip(items, values, strict=True) if place[0] != NO_ITEM]
-        for items, values in zip(best.items.tolist(), best.scores.tolist(), strict=True)
-    ]
-
-
-def checked_length(k: int, name: str = "k") -> int:
-    if not isinstance(k, Integral) or int(k) < 1:
-        raise SettingsError(f"{name} must be a whole number from 1; got {k!r}.")
-    return int(k)
+def whole_number(number: int, name: str = "k", least: int = 1) -> int:
+    if not isinstance(number, int | Integral) or int(number) < least:
+        raise SettingsError(f"{name} must be a whole number from {least}; got {number!r}.")
+    return int(number)
 
 
 def hides_seen(run: ServedRun, include_seen: bool, exclude_seen: bool) -> bool:
@@ -114,48 +68,40 @@ def hides_seen(run: ServedRun, include_seen: bool, exclude_seen: bool) -> bool:
     return exclude_seen or not (include_seen or run.repeats)
 
 
-def _capped(scores: Tensor, rules: Rules) -> Ranked:
-    """Go down one row's ranking, and pass over each item that has a value which is used up."""
-    ranked: Ranked = []
-    counts: Counter[tuple[Column, str]] = Counter()
-    while offers := best_of(scores.unsqueeze(0), _OFFERS_PER_PLACE * rules.k)[0]:
-        for item, score in offers:
-            values = {(column, value) for column in rules.caps for value in column.values[item]}
-            if all(counts[column, value] < rules.caps[column] for column, value in values):
-                counts.update(values)
-                ranked.append((item, score))
-            if len(ranked) == rules.k:
-                return ranked
-        scores[[item for item, _ in offers]] = -torch.inf
-        for (column, value), count in counts.items():
-            if count == rules.caps[column]:
-                scores[column.items_by_value[value]] = -torch.inf
-    return ranked
+def _allowed(run: ServedRun, rules: Mapping[str, Any]) -> Mask | None:
+    masks = [column.matching(wanted) for column, wanted in _by_column(run, rules, "where")]
+    if (own := run.items.mask(rules.get("allow"), rules.get("deny"))) is not None:
+        masks.append(own)
+    allowed = run.permitted if rules.get("include_unavailable") else run.on_offer
+    for mask in masks:
+        allowed = mask if allowed is None else allowed & mask
+    return allowed
 
 
-def _by_column(
-    run: ServedRun, given: Mapping[str, Any] | None, keyword: str
-) -> list[tuple[Column, Any]]:
-    if given is not None and not isinstance(given, Mapping):
-        raise SettingsError(f"{keyword}= takes a dict by column name; got {given!r:.80}.")
-    return [(run.catalogue.column(name), value) for name, value in (given or {}).items()]
-
-
-def _excluded_mask(
-    run: ServedRun, allow: Ids | None, deny: Ids | None, where: Sequence[tuple[Column, Ids]]
-) -> Tensor | None:
-    if allow is None and deny is None and not where:
+def _factors(run: ServedRun, boosts: list[tuple[Column, Any]]) -> NDArray[np.float64] | None:
+    if not boosts:
         return None
-    excluded = torch.full((len(run.items.ids),), allow is not None, device=run.device)
-    if allow is not None:
-        allowed = run.items.known_rows(allow, "the allow list")
-        if not allowed:
-            raise ServingError("The allow list has no known item, so nothing could be listed.")
-        excluded[allowed] = False
-    if deny is not None:
-        excluded[run.items.known_rows(deny, "the deny list")] = True
-    for column, values in where:
-        lacking = torch.ones_like(excluded)
-        lacking[column.items_with(values)] = False
-        excluded |= lacking
-    return excluded
+    factors = np.ones(len(run.items.ids))
+    for column, by_value in boosts:
+        if not isinstance(by_value, Mapping):
+            raise SettingsError("boost= takes factors by value, as in {'brand': {'Acme': 1.5}}.")
+        for value, factor in by_value.items():
+            if not isinstance(factor, Real) or not 0 < float(factor) < math.inf:
+                raise SettingsError(f"A boost's factor is a number above 0; got {factor!r:.80}.")
+            factors[column.items_with(value)] *= float(factor)
+    return factors.clip(1e-30, 1e30, out=factors)
+
+
+def _pins(run: ServedRun, pins: Any, allowed: Mask | None) -> list[int]:
+    rows = run.items.known_rows(pins, "the pins")
+    if barred := [run.items.ids[row] for row in rows if allowed is not None and not allowed[row]]:
+        warn(f"Did not pin {listed(barred)}, which the stock or a filter leaves out.")
+    return [row for row in rows if allowed is None or allowed[row]]
+
+
+def _by_column(run: ServedRun, rules: Mapping[str, Any], name: str) -> list[tuple[Column, Any]]:
+    if (given := rules.get(name)) is None:
+        return []
+    if not isinstance(given, Mapping):
+        raise SettingsError(f"{name}= takes a dict by column name; got {given!r:.80}.")
+    return [(run.catalogue.column(column), value) for column, value in given.items()]

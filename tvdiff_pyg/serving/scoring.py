@@ -1,37 +1,33 @@
 """The scores of given pairs."""
 
-import torch
+from collections import defaultdict
 
-from tvdiff_pyg.evaluation.ranking import top_k
-from tvdiff_pyg.serving.pairs import Pairs, spell_pairs
-from tvdiff_pyg.serving.queries import Policy, apply_policy, scored_blocks, user_queries
+import numpy as np
+
+from tvdiff_pyg.serving.lists import scored
+from tvdiff_pyg.serving.pairs import spell_pairs
+from tvdiff_pyg.serving.queries import apply_policy, queries_of
 from tvdiff_pyg.serving.records import ScoredPair
-from tvdiff_pyg.serving.served import ServedRun
+from tvdiff_pyg.serving.request import Pairs, Policy, Request
+from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
 
 
+@explaining_memory_errors()
 def score_pairs(run: ServedRun, pairs: Pairs, policy: Policy) -> list[ScoredPair]:
     """The pairs in their own order. Each user is scored once, however many pairs they have."""
     users, items = spell_pairs(run, pairs)
-    queries = user_queries(run, users, policy)
+    queries = queries_of(run, Request(users=users, unknown=policy))
     if unknown := run.items.unknown(items):
         apply_policy(policy, run.items.describe_unknown(unknown))
-    place_of = {query.user: place for place, query in enumerate(queries)}
-    kept = [
-        (user, run.items.rows[item])
-        for user, item in zip(users, items, strict=True)
-        if user in place_of and item in run.items.rows
-    ]
-    places = torch.tensor([place_of[user] for user, _ in kept], dtype=torch.long, device=run.device)
-    columns = torch.tensor([item for _, item in kept], dtype=torch.long, device=run.device)
-    values = torch.empty(len(kept), device=run.device)
-    for span, _, scores in scored_blocks(run, queries):
-        inside = (span.start <= places) & (places < span.stop)
-        values[inside] = scores[places[inside] - span.start, columns[inside]].to(values.dtype)
-    if kept:
-        top_k(values.unsqueeze(0), 1)  # It refuses the scores of a model that has diverged.
-    return [
-        ScoredPair(
-            user, run.items.ids[item], value, run.titles[item], queries[place_of[user]].source
-        )
-        for (user, item), value in zip(kept, values.tolist(), strict=True)
-    ]
+    places: dict[str | None, list[int]] = defaultdict(list)
+    for place, (user, item) in enumerate(zip(users, items, strict=True)):
+        if item in run.items.rows:
+            places[user].append(place)
+    found: list[ScoredPair | None] = [None] * len(users)
+    for query, (scores, row) in zip(queries, scored(run, queries), strict=True):
+        own = places[query.subject]
+        rows = [run.items.rows[items[place]] for place in own]
+        values = scores.of(row, np.array(rows, int)).tolist()
+        for at, item_row, value in zip(own, rows, values, strict=True):
+            found[at] = ScoredPair(users[at], items[at], value, run.titles[item_row], query.source)
+    return list(filter(None, found))

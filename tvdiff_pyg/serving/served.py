@@ -1,23 +1,25 @@
-"""A trained run, with all that a request needs computed once."""
+"""An open run. What requests derive from it is computed once, when it is first needed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
-from threading import Lock
+from pathlib import Path
+from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-from tvdiff_pyg.errors import ServingError
-from tvdiff_pyg.interactions import History
-from tvdiff_pyg.models import InnerProductScorer
-from tvdiff_pyg.models.base import BlendedScorer
-from tvdiff_pyg.options import spells_flags
-from tvdiff_pyg.serving.catalogue import Catalogue
-from tvdiff_pyg.serving.vocabulary import DataFilter, Vocabulary
+from tvdiff_pyg.errors import DataError, ServingError, SettingsError, TrainingError
+from tvdiff_pyg.options import option, spells_flags
+from tvdiff_pyg.ranking.scores import Scores
+from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.serving.catalogue import CatalogueColumns
+from tvdiff_pyg.serving.dense import DenseScores, finite
+from tvdiff_pyg.serving.model import ServedModel
+from tvdiff_pyg.serving.vocabulary import NEW, DataFilter, Mask, Vocabulary
 from tvdiff_pyg.settings import DataSettings, model_info
-from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS
-from tvdiff_pyg.sparse import SparseMatrix
-from tvdiff_pyg.storage.trained import TrainedRun
+from tvdiff_pyg.settings.info import ModelInfo
+from tvdiff_pyg.text import quoted
 
 # How each filter's reason begins in a run's count of dropped rows.
 _FILTER_REASONS = {
@@ -25,114 +27,143 @@ _FILTER_REASONS = {
     "min_user_items": "user with fewer",
     "min_item_users": "item with fewer",
 }
+_QUIET_SECONDS = 60 * 86_400
+_TRAIT_WIDTH = 256
+
+
+def open_model(folder: RunFolder, device: str) -> ServedModel:
+    from tvdiff_pyg.serving.torch_model import TorchModel  # Torch takes seconds to import.
+
+    return TorchModel(folder, device)
 
 
 class ServedRun:
-    """The scorer, the histories, and the ids and titles of their rows and columns.
+    """A run's model, with the ids, titles and catalogue of its users and items.
 
-    Args:
-        trained: The run.
-        dropped: How many rows of its data were left out, by reason.
-        titles: Titles by item id, which take precedence over the run's own.
+    Attributes:
+        permitted: A mask of what a server's own allow and deny lists leave, or None for all.
+        on_offer: Those of them that are in stock.
     """
 
-    def __init__(
-        self,
-        trained: TrainedRun,
-        dropped: Mapping[str, int],
-        titles: Mapping[str, str] | None = None,
-    ) -> None:
-        ids, filters = trained.data.ids, _data_filters(trained.config.data, dropped)
-        self.title = trained.config.title
-        self.info = model_info(trained.config.model)
-        self.scorer = trained.scorer
-        self.graph = trained.learnt
-        self.histories = trained.data.histories
-        rows = trained.data.train_rows
-        self.repeats, self.ordered = rows.repeats, rows.ordered
-        self.weighted = rows.edge_weight is not None
-        self.has_ranker = trained.ranker is not None
-        self.catalogue = Catalogue(ids.catalogue)
-        self.device = self.histories.device
+    def __init__(self, path: Path, device: str = "auto") -> None:
+        with explaining_memory_errors():
+            self.model = open_model(RunFolder(path), device)
+        self.folder = RunFolder(path.resolve())
+        manifest, ids = self.folder.manifest(), self.model.ids
+        self.config = manifest.config
+        self.repeats, self.ordered = manifest.data.repeats, manifest.data.ordered
+        self.personalizes = self.config.model not in ("popularity", "recent-popularity")
+        filters = _data_filters(self.config.data, manifest.data.dropped)
         self.users = Vocabulary("user", ids.users, filters)
         self.items = Vocabulary("item", ids.items, filters)
         self.titles = ids.titles or [""] * len(ids.items)
-        if titles:
-            self.titles = list(map(titles.get, ids.items, self.titles))
-        self._trained = trained
-        self.lock = Lock()  # A scorer need not be safe to call from two threads.
+        self.catalogue = CatalogueColumns(ids)
+        self.permit(None)
+
+    def permit(self, items: Mask | None) -> None:
+        """Keep every later list within these items."""
+        on_offer = items
+        if unavailable := self.model.ids.unavailable:
+            on_offer = ~self.items.mask_of(unavailable) & (True if items is None else items)
+        self.permitted, self.on_offer = items, on_offer
+
+    def use_titles(self, file: str | Path | None, **reading: Any) -> None:
+        """Give a file's titles precedence over the run's own."""
+        settings = DataSettings.parse({"titles": file, **reading})
+        if not file:
+            if column := settings.title_col:
+                advice = f"needs a titles file: give {option('titles')}."
+                raise SettingsError(f"{option('title_col', column)} {advice}")
+            return
+        from tvdiff_pyg.datasets.files.titles import read_titles
+
+        titles, ids = read_titles(Path(file).expanduser(), settings), self.items.ids
+        if titles.keys().isdisjoint(ids):
+            raise DataError(
+                f"{file} has a title for none of the items, such as {quoted(ids[0])}. "
+                f"Name its columns with {option('titles_id_col')} and {option('title_col')}."
+            )
+        self.titles = list(map(titles.get, ids, self.titles))
+
+    @property
+    def title(self) -> str:
+        return self.config.title
+
+    @property
+    def info(self) -> ModelInfo:
+        return model_info(self.config.model)
 
     @cached_property
-    def popularity(self) -> Tensor:
-        return self.histories.column_sums()
+    def popularity(self) -> Scores:
+        return DenseScores(self.model.popularity[None])
 
     @cached_property
-    def trend(self) -> Tensor:
+    def trend(self) -> Scores:
         """The model's scores for an empty history. Read them only if it :attr:`has_trend`."""
-        nothing = torch.empty(2, 0, dtype=torch.long, device=self.device)
-        empty = SparseMatrix.from_edge_index(nothing, (1, len(self.items.ids)))
-        return self.score(History.of(empty))[0]
+        return self.model.scoring(self.model.histories.select([NEW]))
 
     @property
     def has_trend(self) -> bool:
-        """Whether the model's list for an empty history means anything."""
-        return self._trained.scores_empty_history or not self.personalizes
+        return self.model.scores_empty_history or not self.personalizes
 
     @cached_property
-    def trained_items(self) -> list[bool]:
-        """Whether each item tells the model anything: by a training pair, or by its features."""
-        trained = self.graph.column_sums() > 0
-        features = self._trained.model.interactions.features
-        if features and _reads_features(self._trained):
-            trained[: len(features.described)] |= features.described
-        return trained.tolist()
+    def dead_items(self) -> Mask | None:
+        """Those that once sold, but neither in the last 60 days nor in the last tenth of the pairs.
+
+        The tenth lengthens the wait in a slow log. A few stray dates do not move the log's end.
+        """
+        histories = self.model.histories
+        if np.isnan(histories.time).all():
+            return None
+        last_tenth, end = np.nanquantile(histories.time, [0.9, 0.999])
+        recent = histories.item[histories.time >= min(last_tenth, end - _QUIET_SECONDS)]
+        dead = (self.model.popularity > 0) & ~self.items.mask_of(recent)
+        return dead if dead.any() else None
 
     @cached_property
-    def cold_users(self) -> set[int]:
-        """The users of whom the model can tell nothing, so that their scores are arbitrary."""
-        if not self.personalizes:
-            return set()
-        cold = torch.ones(len(self.users.ids), dtype=torch.bool, device=self.device)
-        cold[self.graph.row] = False
-        if self.info.serves_baskets and cold.any():
-            trained = torch.tensor(self.trained_items, device=self.device)
-            cold[self.histories.row[trained[self.histories.col]]] = False
-        return set(cold.nonzero().flatten().tolist())
+    def traits(self) -> NDArray[np.float32]:
+        """Vectors whose cosines compare items: the model's, or else a sketch of their users."""
+        if vectors := self.model.vectors:
+            return vectors.items
+        chance, histories = np.random.RandomState(0), self.model.histories
+        cell = chance.randint(_TRAIT_WIDTH, size=histories.num_rows)[histories.row]
+        sign = chance.choice(np.array([-1, 1], np.float32), histories.num_rows)[histories.row]
+        traits = np.zeros((len(self.items.ids), _TRAIT_WIDTH), np.float32)
+        np.add.at(traits, (histories.item, cell), sign)
+        return traits
+
+    def cosines(self, items: list[int]) -> NDArray[np.floating]:
+        """``[items, every item]``."""
+        cosines = (self.traits[items] / self._lengths[items, None]) @ self.traits.T
+        cosines /= self._lengths
+        return cosines.clip(-1, 1, out=cosines)
 
     @cached_property
-    def users_without_history(self) -> set[int]:
-        """The cold users who have no pair at all, such as a matrix's empty rows."""
-        empty = (self.histories.layout.host_degree == 0).nonzero().flatten()
-        return self.cold_users.intersection(empty.tolist())
+    def _lengths(self) -> NDArray[np.floating]:
+        return finite(np.sqrt(np.einsum("ij,ij->i", self.traits, self.traits))).clip(1e-12)
 
-    @property
-    def personalizes(self) -> bool:
-        return self.info.name not in ("popularity", "recent-popularity")
+    def unwanted(self, user: int) -> list[int]:
+        rows = self.model.unwanted
+        return [] if rows is None or user == NEW else rows.items_of(user).tolist()
 
-    @property
-    def vectors(self) -> InnerProductScorer | None:
-        """The scorer if it is an inner product, or else the part of it that is one."""
-        vectors = self.scorer.vectors if isinstance(self.scorer, BlendedScorer) else self.scorer
-        return vectors if isinstance(vectors, InnerProductScorer) else None
+    def is_cold(self, user: int) -> bool:
+        """Whether the model can tell nothing of a user, so that their scores are arbitrary."""
+        model = self.model
+        if not self.personalizes or model.trained_users[user]:
+            return False
+        had = model.histories.items_of(user)
+        return not (self.info.serves_baskets and model.trained_items[had].any())
 
-    @cached_property
-    def item_lengths(self) -> Tensor:
-        """The length of each of the :attr:`vectors`' items."""
-        assert self.vectors is not None
-        lengths: Tensor = torch.linalg.vector_norm(self.vectors.items.detach(), dim=1)
-        return lengths.clamp(min=1e-12)
-
-    def history_of(self, user: int) -> History:
-        return self.histories.select(torch.tensor([user]))
-
-    def score(self, histories: History, users: Tensor | None = None) -> Tensor:
-        """A fresh block of scores, for the histories of these users or else of new ones."""
-        with self.lock, torch.no_grad():
-            return self.scorer(histories, None if users is None else users.to(self.device))
-
-    def signal_effects(self, history: History, item: int) -> dict[str, float]:
-        with self.lock:
-            return self._trained.signal_effects(history, item)
+    def trained_row(self, item: Any) -> int:
+        """The row of one item, of which the model must have learnt something."""
+        row = self.items.row(item)
+        if not self.model.trained_items[row]:
+            raise ServingError(
+                f"The model learnt nothing about item {quoted(self.items.ids[row])}: none of its "
+                f"pairs was used for training. Train with {option('split', 'none')} to learn from "
+                f"every pair, or give the default model the items' features with {option('items')}."
+            )
+        return row
 
     def require_baskets(self, task: str) -> None:
         if not self.info.serves_baskets:
@@ -143,13 +174,13 @@ class ServedRun:
             )
 
 
-def _reads_features(trained: TrainedRun) -> bool:
-    """An outside model is taken to read the features that it was given."""
-    name, settings = trained.config.model, trained.model.settings
-    if trained.ranker is not None and "content" not in settings.left_out:
-        return True
-    by_design = name in OUTSIDE_MODELS or model_info(name).needs == "features"
-    return by_design or getattr(settings, "item_features", False)
+@contextmanager
+def explaining_memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        advice = "The run is intact. Free some memory, or use a machine that has more."
+        raise TrainingError(f"Out of memory on cpu. {advice}") from None
 
 
 def _data_filters(settings: DataSettings, dropped: Mapping[str, int]) -> list[DataFilter]:
