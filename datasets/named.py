@@ -18,7 +18,7 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.settings.benchmarks import BENCHMARKS, DEMO
 from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
-from tvdiff_pyg.text import listed
+from tvdiff_pyg.text import listed, other_spelling
 
 ALSO_FOR_TITLES = {"encoding", "quotes", "escape"}
 
@@ -90,7 +90,14 @@ def load_catalogue(
 ) -> Catalogue:
     """The catalogue file of the settings, which must describe some of these items."""
     catalogue = read_catalogue(Path(str(settings.items)).expanduser(), settings, kinds)
-    if item_ids and set(catalogue.ids).isdisjoint(item_ids):
+    known = set(item_ids)  # a run may spell 17850 as 17850.0
+    absent = known.difference(catalogue.ids)
+    spelled = {
+        id_: other for id_ in {*catalogue.ids} - known if (other := other_spelling(id_)) in absent
+    }
+    catalogue.ids = list(map(spelled.get, catalogue.ids, catalogue.ids))
+    catalogue.unavailable = {spelled.get(id_, id_) for id_ in catalogue.unavailable}
+    if item_ids and known.isdisjoint(catalogue.ids):
         raise DataError(
             f"{settings.items} shares no id with the pairs: it has {listed(catalogue.ids, 3)}, and "
             f"they have {listed(item_ids, 3)}. Check {option('items_id_col')}, and how the "

@@ -13,6 +13,8 @@ from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings.benchmarks import Benchmark
 
 _RETRIES = 2
+_PATIENCE_SECONDS = 30
+"""For the connection, and again for each read."""
 
 
 def cache_folder() -> Path:
@@ -31,7 +33,7 @@ def fetch(benchmark: Benchmark, name: str, checksum: str, root: str | Path | Non
     def download(url: str, partial: str, _: object) -> None:
         Path(partial).unlink()  # pooch made it private, and a new file follows the umask
         if is_remote:
-            pooch.HTTPDownloader(timeout=30)(url, partial, None)
+            pooch.HTTPDownloader(timeout=_PATIENCE_SECONDS)(url, partial, None)
         else:
             shutil.copyfile(Path(url.removeprefix("file://")).expanduser(), partial)
         if not _matches(Path(partial), checksum):  # pooch does not know git's blob ids

@@ -10,7 +10,7 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.settings.data import OFF
 from tvdiff_pyg.text import quoted
 
-_AVAILABLE = Role("availability", "available_col", ("(is)?(instock|available|active)",), position=1)
+_AVAILABLE = Role("availability", "available_col", "(is)?(instock|available|active)", position=1)
 _WORDS = {
     **dict.fromkeys(("true", "t", "yes", "y", "instock", "available", "active"), True),
     **dict.fromkeys(("false", "f", "no", "n", "outofstock", "soldout"), False),

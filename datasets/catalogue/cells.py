@@ -24,9 +24,7 @@ from tvdiff_pyg.text import counted, quoted
 
 Kind = Literal["text", "category", "list", "number", "vector", "availability", "title"]
 
-_NOT_FINITE = re.compile(
-    r"[-+]?(nan|inf|infinity|∞|\d[\d.]*e\+?(309|3[1-9]\d|[4-9]\d\d|\d{4,}))", re.I
-)
+_NOT_FINITE = re.compile(r"[-+]?(inf|infinity|∞|\d[\d.]*e\+?(309|3[1-9]\d|[4-9]\d\d|\d{4,}))", re.I)
 _CODE_NAME = re.compile(r"(^|[\W_])(?i:id|code)$|[a-z](Id|ID|Code)$")
 _VECTOR_ENTRY = re.compile(r"""[^\s,;|\[\]{}()"']+""")
 _LIST_NAME = re.compile("tags|genres|categories|keywords|labels", re.I)

@@ -1,7 +1,7 @@
 """A catalogue from a file, through the one table reader."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -14,6 +14,7 @@ from tvdiff_pyg.datasets.catalogue.availability import availability_columns, una
 from tvdiff_pyg.datasets.catalogue.cells import Kind
 from tvdiff_pyg.datasets.catalogue.features import Catalogue
 from tvdiff_pyg.datasets.files.columns import (
+    CATALOGUE_HEADING,
     CATALOGUE_ITEM,
     ITEM,
     TITLE,
@@ -42,8 +43,6 @@ _SETTINGS: dict[Kind, str] = {
     "number": "number_cols",
     "vector": "vector_col",
 }
-_HEADING = replace(CATALOGUE_ITEM, names=("|".join([*ITEM.names[:2], "id"]), ITEM.names[2]))
-"""A first row with one of the former names in it is the header."""
 
 
 @dataclass
@@ -75,7 +74,7 @@ def read_catalogue(
 def _read(
     path: Path, settings: DataSettings, known: Mapping[str, str] | None, reading: DataSettings
 ) -> Catalogue:
-    keys: Keys = {_HEADING: settings.items_id_col}
+    keys: Keys = {CATALOGUE_HEADING: settings.items_id_col}
     if not settings.item_vectors:  # with them, a column of ids is enough
         keys[TITLE] = None
     if is_database(address := str(settings.items)):
@@ -150,7 +149,7 @@ def _feature_columns(table: Table, id_at: int, settings: DataSettings) -> dict[i
     """The positions to read, each with its kind if the settings give one."""
     kinds: dict[int, Kind | None] = {}
     for kind, setting in _SETTINGS.items():
-        role = Role(f"{kind} features", setting, (), position=0)
+        role = Role(f"{kind} features", setting)
         for name in _names(getattr(settings, setting), table):
             position = choose(table, {role: name})[role]
             if (other := kinds.setdefault(position, kind)) not in (None, kind):

@@ -28,9 +28,9 @@ class Role:
 
     noun: str
     setting: str
-    names: tuple[str, ...]
-    """Patterns of its usual names, the most telling first."""
-    position: int
+    names: str = ""
+    """Patterns of its usual names, the most telling first, with spaces between them."""
+    position: int = 2
     """Where it stands in a file with no header, as in MovieLens."""
 
     @property
@@ -41,95 +41,48 @@ class Role:
 Keys = dict[Role, str | None]
 """Roles, each with the column that the user named for it."""
 
-USER = Role(
-    "users",
-    "user_col",
-    (
-        f"({_USERS}){_ID}|id({_USERS})|uid",
-        f"({_USERS})s?",
-        f"({_USERS})(name|email)|(account|household|profile){_ID}?",
-        f"session{_ID}?|email",
-    ),
-    position=0,
+_USER_NAMES = (
+    f"({_USERS}){_ID}|id({_USERS})|uid ({_USERS})s? "
+    f"({_USERS})(name|email)|(account|household|profile){_ID}? session{_ID}?|email"
 )
-ITEM = Role(
-    "items",
-    "item_col",
-    (
-        f"({_ITEMS}){_ID}|id({_ITEMS})|iid",
-        "items?|products?|sku|asin|isbn",
-        f"({_ITEMS})s?|parentasin|(location|place){_ID}",
-        f"({_ITEMS})(name|title)|title",
-    ),
-    position=1,
+_ITEM_IDS = f"({_ITEMS}){_ID}|id({_ITEMS})|iid items?|products?|sku|asin|isbn"
+_ITEM_WORDS = f"({_ITEMS})s?|parentasin|(location|place){_ID}"
+_CLICKS, _COUNTS = "click(ed|s)?|liked?|purchased|bought|watched", "count|plays|playcount|views"
+_RATING_NAMES = (
+    f"({_ITEMS}|user|star)?ratings?|stars|overall score|label|{_CLICKS} "
+    f"quantity|qty|weight|{_COUNTS}"
 )
-RATING = Role(
-    "ratings",
-    "rating_col",
-    (
-        f"({_ITEMS}|user|star)?ratings?|stars|overall",
-        "score|label|click(ed|s)?|liked?|purchased|bought|watched",
-        "quantity|qty|weight|count|plays|playcount|views",
-    ),
-    position=2,
+_TIME_NAMES = (
+    f"timestamp|datetime|unix(review)?time|ts time|date ({_EVENTS})(timestamp|datetime) "
+    f"({_EVENTS})(date|time)|(ordered|purchased|rated)(at|on) .*(timestamp|datetime)|created(at|on)"
 )
-TIME = Role(
-    "times",
-    "time_col",
-    (
-        "timestamp|datetime|unix(review)?time|ts",
-        "time|date",
-        f"({_EVENTS})(timestamp|datetime)",
-        f"({_EVENTS})(date|time)|(ordered|purchased|rated)(at|on)",
-        ".*(timestamp|datetime)|created(at|on)",
-    ),
-    position=3,
+_EVENT_NAMES = "(event|action|behaviou?r|interaction)(type|name|kind) event|action|behaviou?r type"
+_QUANTITY_NAMES = (
+    f"quantity|qty|units ({_ITEMS}|order|line)(quantity|qty)|(quantity|qty)(ordered|sold)"
 )
-WEIGHT = Role("weights", "weight_col", (), position=2)
-EVENT = Role(
-    "events",
-    "event_col",
-    ("(event|action|behaviou?r|interaction)(type|name|kind)", "event|action|behaviou?r", "type"),
-    position=2,
-)
-TITLE = Role(
-    "titles",
-    "title_col",
-    (f"({_ITEMS})?title", f"({_ITEMS})?name", f"({_ITEMS})?description"),
-    position=1,
-)
-TITLED_ITEM = Role("item ids", "titles_id_col", (*ITEM.names[:2], "id", ITEM.names[2]), position=0)
-CATALOGUE_ITEM = replace(TITLED_ITEM, setting="items_id_col")
-LABEL = Role("labels", "rating_col", ("label",), position=2)
-CLICK = Role(
-    "clicks",
-    "rating_col",
-    ("(is)?(click(ed|s)?|liked?|purchased|bought|watched)|count|plays|playcount|views",),
-    position=2,
-)
-QUANTITY = Role(
-    "quantities",
-    "rating_col",
-    ("quantity|qty|units", f"({_ITEMS}|order|line)(quantity|qty)|(quantity|qty)(ordered|sold)"),
-    position=2,
-)
-ORDER = Role(
-    "orders",
-    "order_col",
-    (
-        "(order|invoice|basket|receipt)id",
-        f"(invoice|basket|receipt){_ID}?|transaction{_ID}",
-        f"order{_ID}",
-        f"session{_ID}|usersession",
-    ),
-    position=0,
+_ORDER_NAMES = (
+    f"(order|invoice|basket|receipt)id (invoice|basket|receipt){_ID}?|transaction{_ID} order{_ID} "
+    f"session{_ID}|usersession"
 )
 
-CLOCK = Role("times of day", "time_col", (), position=3)
-GUEST = Role("guests", "user_col", ("(user)?pseudoid|anonymousid",), position=0)
-LOG_TITLE = replace(
-    TITLE, names=(f"({_ITEMS})?title|({_ITEMS}|lineitem)name", f"({_ITEMS})?description")
-)
+USER = Role("users", "user_col", _USER_NAMES, position=0)
+GUEST = Role("guests", "user_col", "(user)?pseudoid|anonymousid")
+ITEM = Role("items", "item_col", f"{_ITEM_IDS} {_ITEM_WORDS} ({_ITEMS})(name|title)|title", 1)
+ORDER = Role("orders", "order_col", _ORDER_NAMES, position=0)
+TIME = Role("times", "time_col", _TIME_NAMES, position=3)
+CLOCK = Role("times of day", "time_col")
+RATING = Role("ratings", "rating_col", _RATING_NAMES)
+LABEL = Role("labels", "rating_col", "label")
+CLICK = Role("clicks", "rating_col", f"(is)?({_CLICKS})|{_COUNTS}")
+QUANTITY = Role("quantities", "rating_col", _QUANTITY_NAMES)
+WEIGHT = Role("weights", "weight_col")
+EVENT = Role("events", "event_col", _EVENT_NAMES)
+TITLE = Role("titles", "title_col", f"({_ITEMS})?title ({_ITEMS})?name ({_ITEMS})?description", 1)
+LOG_TITLE = replace(TITLE, names=f"({_ITEMS})?title|({_ITEMS}|lineitem)name ({_ITEMS})?description")
+TITLED_ITEM = Role("item ids", "titles_id_col", f"{_ITEM_IDS} id {_ITEM_WORDS}", position=0)
+CATALOGUE_ITEM = replace(TITLED_ITEM, setting="items_id_col")
+CATALOGUE_HEADING = replace(CATALOGUE_ITEM, names=f"{_ITEM_IDS.replace(' ', '|')}|id {_ITEM_WORDS}")
+"""A first row with one of the former names in it is the header."""
 
 _DATE = re.compile(r"(\d{4}|\d\d?)([-/.])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d?)([ T].*)?")
 _CLOCK = re.compile(r"\d\d?:\d\d.*")
@@ -143,7 +96,7 @@ def matches(names: Sequence[str], role: Role, given: str | None = None) -> list[
         plain_names = [simplified(name) for name in names]
         tiers = (
             [at for at, name in enumerate(plain_names) if re.fullmatch(pattern, name)]
-            for pattern in role.names
+            for pattern in role.names.split()
         )
     else:
         tiers = (
@@ -155,7 +108,7 @@ def matches(names: Sequence[str], role: Role, given: str | None = None) -> list[
 
 def is_surely_named(name: str, role: Role) -> bool:
     """Whether no id would be spelled so: true of ``book_id``, but not of ``book``."""
-    return bool(re.fullmatch(f"{role.names[0]}|user|item", simplified(name)))
+    return bool(re.fullmatch(f"{role.names.split()[0]}|user|item", simplified(name)))
 
 
 def candidates(table: Table, role: Role, given: str | None) -> list[int]:

@@ -188,6 +188,7 @@ class DelimitedText:
         return mended
 
     def _without_totals(self, text: str) -> str:
+        text = re.sub(r"(?m)^```\n+\Z", "", text) if "```" in text else text  # pasted from Markdown
         start = text.rstrip(f"{self._sep} \n").rfind("\n") + 1
         last = text[start:].partition("\n")[0]
         cells = (cell.strip(' "') for cell in last.split(self._sep))

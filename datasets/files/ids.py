@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files import limits
 from tvdiff_pyg.datasets.files.distinct import TextColumn
-from tvdiff_pyg.datasets.files.table import HALF_CHARACTER
+from tvdiff_pyg.datasets.files.table import HALF_CHARACTER, as_cells, as_mask
 from tvdiff_pyg.datasets.files.values import ERROR_CELLS
 from tvdiff_pyg.options import option
 from tvdiff_pyg.text import clean, listed, quoted
@@ -17,7 +18,7 @@ MISSING = -1
 NULLS = frozenset(r"NULL null \N NA N/A n/a <NA> nan NaN None undefined (null)".split())  # noqa: SIM905
 """What programs write for a missing id. Each could also be a real one."""
 
-_FAULT = re.compile(rf"""[\n\r{HALF_CHARACTER}]|^[\[{{](["'].*["']|\{{.*|".*":.*|\d+,.*)[\]}}]$""")
+_FAULT = rf"""[\n\r{HALF_CHARACTER}]|^[\[{{](["'].*["']|\{{.*|".*":.*|\d+,.*)[\]}}]$"""
 _FLOAT = re.compile(r"(0|-?[1-9]\d{0,14})\.(\d+)")
 _ROUNDED = re.compile(r"\d[.,]\d+[eE]\+\d\d|\d{16,}\.0")
 _FEWEST_NUMBERS = 10
@@ -49,10 +50,13 @@ class IdColumn(TextColumn):
         return kept, np.fromiter(map(ids.__getitem__, spellings), np.int32)[codes]
 
     def _judge(self, keys: list[str]) -> None:
-        for key, id_ in zip(keys, map(clean, keys), strict=True):
-            if len(id_) > limits.ID_CHARACTERS or _FAULT.search(id_):
-                raise self._error(key, _fault(id_))
-            self._spellings.append(id_)
+        ids = list(map(clean, keys))
+        is_faulty = as_mask(pc.match_substring_regex(as_cells(ids), _FAULT))
+        is_faulty |= np.fromiter(map(len, ids), int) > limits.ID_CHARACTERS
+        if is_faulty.any():
+            at = is_faulty.argmax()
+            raise self._error(keys[at], _fault(ids[at]))
+        self._spellings += ids
 
     def _nulls(self, spellings: list[str]) -> Collection[str]:
         """All of them among numbers. Among other ids, one that is by far the commonest."""

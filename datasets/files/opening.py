@@ -16,7 +16,7 @@ from tvdiff_pyg.datasets.files.delimited import DelimitedText
 from tvdiff_pyg.datasets.files.dialect import find_dialect
 from tvdiff_pyg.datasets.files.lines import read_text, whole_lines
 from tvdiff_pyg.datasets.files.progress import Progress
-from tvdiff_pyg.datasets.files.records import array_records, json_table, line_records
+from tvdiff_pyg.datasets.files.records import json_table
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.typed import parquet_table
 from tvdiff_pyg.datasets.files.workbook import open_sheet
@@ -114,7 +114,7 @@ def _text_table(
     not_for_json = (*_TEXT_OPTIONS, "header"), f"{name} is not text with separators"
     if may_be_json and not skipped and _JSON_ARRAY.match(head):
         settings.refuse(*not_for_json)
-        return json_table(name, array_records(name, chain([head], text)))
+        return json_table(name, chain([head], text), first_line=None)
 
     pieces = whole_lines(name, chain([head], text), skipped)
     head = next(pieces, "") + next(pieces, "")  # the first may be the little that skipping left
@@ -128,6 +128,6 @@ def _text_table(
     is_json = objects[0] or 2 * sum(objects) > len(objects)
     if settings.layout == "jsonl" or (may_be_json and is_json):
         settings.refuse(*not_for_json)
-        return json_table(name, line_records(name, pieces, first_number=skipped + 1))
+        return json_table(name, pieces, first_line=skipped + 1)
     dialect = find_dialect(name, sample, settings, keys, expect_adjacency)
     return DelimitedText(name, pieces, dialect, settings).table

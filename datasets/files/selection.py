@@ -1,5 +1,6 @@
 """The columns that one read takes from a table, and what to tell the user of them."""
 
+import re
 from dataclasses import dataclass
 
 from tvdiff_pyg.datasets.files.advice import options, random_split_flatters
@@ -184,11 +185,11 @@ def _day_and_clock(table: Table, times: list[int]) -> tuple[str | None, int | No
     names = [simplified(name) for name in table.columns]
     if not table.has_header:
         return None, next(iter(candidates(table, CLOCK, None)), None)
-    days = matches([name if name.endswith("date") else "" for name in names], TIME)
+    days = matches(["" if re.search("(?<!date)time$", name) else name for name in names], TIME)
     if len(days) == 1:
         own = (names[days[0]].removesuffix("date") + "time", "time", "timeofday")
         clock = next((names.index(name) for name in own if name in names), None)
-        if clock is not None and {*times} <= {days[0], clock}:
+        if clock in times or (clock is not None and names[days[0]].endswith("date")):
             return table.columns[days[0]], clock
     return None, None
 

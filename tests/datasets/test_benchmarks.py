@@ -11,6 +11,7 @@ import pytest
 
 from tvdiff_pyg.datasets import RATES, LastFM
 from tvdiff_pyg.datasets.benchmarks import DATASETS
+from tvdiff_pyg.datasets.built_in import download
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import BENCHMARKS
 
@@ -103,6 +104,25 @@ def test_a_download_that_fails_once_is_tried_again_in_silence(tiny_mirror, monke
             server.shutdown()
     assert requests == ["/lastfm/train.txt", "/lastfm/train.txt", "/lastfm/test.txt"]
     assert records == []
+
+
+def test_a_download_that_stalls_is_given_up(tiny_mirror, monkeypatch):
+    done = threading.Event()
+
+    class Stalling(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\nhalf")
+            done.wait(10)
+
+    monkeypatch.setattr(download, "_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(download, "_RETRIES", 0)
+    with http.server.HTTPServer(("127.0.0.1", 0), Stalling) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        monkeypatch.setenv("TVDIFF_DATA_MIRROR", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        with pytest.raises(DataError, match="timed out"):
+            LastFM()
+        done.set()
 
 
 @pytest.mark.parametrize("fault", ["missing", "altered"])

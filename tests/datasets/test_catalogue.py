@@ -149,7 +149,6 @@ def test_a_repeated_id_needs_the_same_values_or_a_rule(described):
         ("id,title\nA,Mug\n", {}, "shares no id.*'A'.*'a'"),
         ("id,title\n", {}, "no rows"),
         ("id,price\na,1\nb,inf\n", {}, "row 3.*'inf' is not a finite number"),
-        ("id,price\na,1\nb,NaN\n", {"number_cols": "price"}, "row 3.*not a finite number"),
         ('{"id": "a", "p": 1}\n{"id": "b", "p": -Infinity}\n', {}, "row 2.*not a finite number"),
         ("id,v\na,0.5 1\nb,nan 1\n", {}, "row 3.*finite numbers"),
         ("id,v\na,0.5 1\nb,1 2 3\n", {"vector_col": "v"}, "row 3.*3 numbers"),

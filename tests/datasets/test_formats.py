@@ -37,6 +37,8 @@ SAME_AS_CLEAN = {
     "SELFRec": "1 10 1\n1 11 1\n2 10 1\n",
     "LightGCN": "1 10 11\n2 10\n",
     "JSON Lines": '{"user": 1, "item": "10"}\n\n{"item": 11, "user": 1}\n{"user":2,"item":10}',
+    "a Markdown fence": f"```csv\n{CLEAN}```\n",
+    "indented JSON": "".join(f'{{\n "user": {u},\n "item": {i}\n}}\n' for u, i in PAIRS),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -103,7 +105,7 @@ def test_a_first_row_that_could_be_either_is_asked_about(read):
         ("user,item\n1,a\n".encode("utf-16-le"), "encoding="),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "Cannot read"),
         (b"PAR1 and nothing more", "as Parquet"),
-        ('[{"user": 1, "item": 2}, {"us', "cut short at entry 2"),
+        ('[{"user": 1, "item": 2}, {"us', "Entry 2 of .* not a whole JSON"),
         ('{"user": 1, "item": 2}\n{"user": 1, "it', "Line 2 "),
         ('{"user": [1, 2], "item": 3}', "row 1, column 'user'.* is a list"),
         ('{"user": 1, "item": [{"sku": 2}]}', "row 1, column 'item'.* or an object"),

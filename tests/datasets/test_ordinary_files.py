@@ -155,6 +155,7 @@ def test_advice_for_an_ambiguous_date_works_when_pasted(dated):
         ("InvoiceTime;InvoiceDate", "2:30:00 PM;31/01/2024"),
         ("order_date;time", "2024-01-31 00:00:00;1899-12-30 14:30:00"),
         ("date;time", "20240131;14:30"),
+        ("created_at;time", "2024-01-31 14:30;95"),
         ("date;time", "2024-01-31;1706711400"),
     ],
 )
@@ -208,9 +209,11 @@ def test_a_comma_in_a_few_names_makes_no_list(write):
     assert read_catalogue(path, DataSettings()).values["brand"][0] == ["Acme, Inc."]
 
 
-def test_prices_are_numbers():
+def test_prices_are_numbers(write):
     catalogue = read_catalogue(CASES / "catalogue-dollar-prices.csv", DataSettings())
     assert catalogue.numbers["price"].tolist() == [12.5, 4, 30, 3.25, 8, 15.75]
+    prices = read_catalogue(write("id;price\na;1.234,50 €\nb;NaN\n"), DataSettings()).numbers
+    assert prices["price"].tolist() == pytest.approx([1234.5, float("nan")], nan_ok=True)
     weights = rows_of(CASES / "dollar-weights.csv", weight_col="price").weights
     assert weights[:3].tolist() == [12.5, 12.5, 4]
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 
+from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import train, update
@@ -80,8 +81,23 @@ def test_without_times_new_rows_come_last(updated):
     assert rows_of(run) == ["a z", "a y", "a x", "a b"]
 
 
-def test_ids_keep_the_runs_spelling(updated):
-    assert rows_of(updated(["user,item", "7.0,1"], ["user,item", "7,2"])) == ["7 1", "7 2"]
+def test_a_run_that_holds_ids_as_floats_keeps_them(write, tmp_path, monkeypatch):
+    items = write("items.csv", "item,title,price", "1.0,Mug,3", "2.0,Tea,4")
+    with monkeypatch.context() as patch:  # as in runs of formats 1 and 2
+        patch.setattr("tvdiff_pyg.datasets.files.ids._without_point_zero", list)
+        settings = {"model": "popularity", "split": "none", "items": items}
+        old = train(write("first.csv", "user,item", "7.0,1.0"), settings, tmp_path / "old")
+    given = {"items": write("newer.csv", "item,title,price", "1.0,Cup,3", "2.0,Tea,5")}
+    run = update(old.path, write("later.csv", "user,item", "7.0,2.0"), tmp_path / "new", given)
+    assert rows_of(run) == ["7.0 1.0", "7.0 2.0"]
+    assert TrainedRun.load(run.path).data.ids.titles == ["Cup", "Tea"]
+    named = Recommender.load(old.path, titles=write("titles.csv", "item,title", "1,Pot"))
+    assert named.titles["1.0"] == "Pot"
+
+
+def test_null_is_missing_in_a_few_new_rows_unless_the_run_has_it(updated):
+    first, later = ["user,item", "ann,x", "bob,x", "NA,y"], ["user,item", "NULL,x", "ann,y", "NA,x"]
+    assert sorted(rows_of(updated(first, later))) == ["NA x", "NA y", "ann x", "ann y", "bob x"]
 
 
 def test_a_basket_is_known_by_its_items_and_not_by_its_line(updated):
