@@ -15,7 +15,16 @@ from tvdiff_pyg.options import spelling_flags
 # Each command is the function of that name, in the module of that name.
 _PANELS = {
     "Train": ("train", "resume", "update", "evaluate", "trim"),
-    "Serve": ("recommend", "similar", "score", "audience", "explain", "export", "serve"),
+    "Serve": (
+        "recommend",
+        "similar",
+        "together",
+        "score",
+        "audience",
+        "explain",
+        "export",
+        "serve",
+    ),
     "Watch": ("dashboard", "plot"),
     "Experiment": ("compare", "tune", "reproduce"),
     "Look up": ("inspect", "datasets", "models"),

@@ -1,9 +1,8 @@
 """The one form that every tabular source takes: named columns of Arrow's text, read in blocks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -81,8 +80,3 @@ def as_cells(texts: Sequence[str]) -> Cells:
 
 def as_mask(flags: pa.Array) -> NDArray[np.bool_]:
     return np.asarray(flags)
-
-
-def in_blocks(rows: Iterable[Sequence[object]]) -> Iterator[list[Sequence[object]]]:
-    remaining = iter(rows)
-    return iter(lambda: list(islice(remaining, 512)), [])

@@ -121,6 +121,7 @@ def test_a_client_is_never_shown_another_users_id(client):
         ("recommend", {"items": ["gone"]}, 404, "no known item"),
         ("recommend", {"user": "\ud800"}, 404, "Unknown user"),
         ("recommend", {"user": "u1", "\ud800": 1}, 422, ""),
+        ("together", {"item": "a1"}, 422, "no orders"),
         ("similar", {"item": "gone"}, 404, "Unknown item 'gone'"),
         ("score", {"user": "u1", "items": []}, 422, "items: "),
         ("score", {"user": "u1", "items": ["gone"]}, 404, "Unknown item 'gone'"),
@@ -151,6 +152,7 @@ _FIELDS = st.sampled_from(sorted({*RecommendBody.model_fields, *SimilarBody.mode
 _GOOD = {
     "recommend": {"user": "u1", "items": ["a1"]},
     "similar": {"item": "a1"},
+    "together": {"item": "a1"},
     "score": {"user": "u1", "items": ["a1"]},
 }
 

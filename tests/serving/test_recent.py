@@ -65,3 +65,21 @@ def test_the_trend_says_what_it_is(rows, train_on, name, source):
         found, notes = rows("recommend", run, *who, "--unknown", "trend")
         assert [(row["item"], row["source"]) for row in found] == [(i, source) for i in "bca"]
         assert "instead" in notes
+
+
+def test_explain_names_the_carts_item(rows, train_on):
+    histories = {"me": ["soap"], "u": ["tea", "pot"], "v": ["soap", "towel"], "w": ["tea", "pen"]}
+    run = train_on(histories, "itemknn")
+    model, cart = Recommender.load(run), ["towel", "tea"]
+    (score,) = (row.score for row in model.recommend_basket(cart, allow="pot"))
+    for user in ((), ("--user", "me")):
+        flags = ("--cart", "towel", "--cart", "tea", "--item", "pot")
+        found, notes = rows("explain", run, *user, *flags)
+        assert [(row["item"], float(row["effect"])) for row in found] == [
+            ("tea", score),
+            ("towel", 0),
+        ]
+        assert "the cart's items" in notes
+    assert model.explain(cart=cart)[0].recommended == model.recommend_basket(cart)[0].item
+    with pytest.raises(SettingsError, match="user=, cart= or both"):
+        model.explain()

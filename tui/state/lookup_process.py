@@ -13,7 +13,8 @@ _LONGEST_LINE = 2**28
 
 class LookupRequest(BaseModel):
     run: str
-    user: str
+    user: str | None
+    cart: list[str] | None = None
     k: int = 20
     item: str | None = None
     """Ask why this item is recommended, and not for the lists."""
@@ -31,7 +32,7 @@ class LookupResponse(BaseModel):
     signals: dict[str, float] = {}
     """What each of the ranker's signals adds to the item's score, by its title."""
     causes: list[LookupItem] = []
-    """Items of the history. A score is what the item's own would lose without that one."""
+    """Items of the cart or the history, each with what the item's score would lose without it."""
     notes: list[str] = []
     error: str | None = None
 

@@ -1,5 +1,6 @@
-"""The Lookup tab: a user's history beside what the selected run recommends, and why."""
+"""The Lookup tab: what the selected run recommends to a user or for a cart, and why."""
 
+import csv
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -34,7 +35,7 @@ _LEAST_TITLE_WIDTH = 24
 
 
 class LookupTab(RunTab):
-    """The user stays while the selected run changes, so that runs can be compared."""
+    """The user and the cart stay while the selected run changes, so that runs can be compared."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "focus_list", show=False),
@@ -46,6 +47,7 @@ class LookupTab(RunTab):
         self._process = LookupProcess()
         self._run: WatchedRun | None = None
         self._user = self._example = ""
+        self._cart: list[str] = []
         self._request: LookupRequest | None = None
         self._lists = LookupResponse()
         self._why = Panel("why", framed=False)
@@ -53,7 +55,9 @@ class LookupTab(RunTab):
     def compose(self) -> ComposeResult:
         with Horizontal(id="ask"):
             yield Label("user")
-            yield Input(compact=True)
+            yield Input(id="user", compact=True)
+            yield Label("cart")
+            yield Input(id="cart", placeholder="id, id", compact=True)
             yield Label(id="reply", markup=False)
         with Grid():
             yield DataTable[Text](
@@ -66,7 +70,7 @@ class LookupTab(RunTab):
             yield DataTable[Text](id="history", cursor_type="none", show_header=False)
 
     def action_focus_list(self) -> None:
-        if self.query_one(Input).has_focus:
+        if self.query_one("#ask").has_focus_within:
             self.query_one("#recommendations").focus()
 
     async def on_unmount(self) -> None:
@@ -77,24 +81,27 @@ class LookupTab(RunTab):
         with suppress(RunError):  # A lookup will say what is wrong.
             users = selected.folder.ids().users
         self._example = users[0] if users else ""
-        box = self.query_one(Input)
+        box = self.query_one("#user", Input)
         box.suggester = SuggestFromList([user for user in users if user.isprintable()])
         box.placeholder = plain(self._example)
         self._look_up()
 
     @on(Input.Submitted)
     def _submit(self, event: Input.Submitted) -> None:
-        self._user = event.value or self._example
+        user, cart = (box.value for box in self.query(Input))
+        self._cart = [id_ for id_ in next(csv.reader([cart], skipinitialspace=True)) if id_.strip()]
+        self._user = user or ("" if self._cart else self._example)
         event.input.select_all()
         self._look_up()
 
     def _look_up(self) -> None:
-        if self._run and self._user:
-            self._request = LookupRequest(run=str(self._run.folder.path), user=self._user)
+        if self._run and (self._user or self._cart):
+            run, user, cart = str(self._run.folder.path), self._user or None, self._cart or None
+            self._request = LookupRequest(run=run, user=user, cart=cart)
             self._fill(LookupResponse(), "Asking the model…")
             self._ask(self._request)
         else:
-            self._fill(LookupResponse(), "Type a user's id and press enter.")
+            self._fill(LookupResponse(), "Type a user's id, or a cart, and press enter.")
 
     @on(DataTable.RowHighlighted, "#recommendations")
     def _explain(self, event: DataTable.RowHighlighted) -> None:
@@ -114,14 +121,13 @@ class LookupTab(RunTab):
         if answer is None or request is not self._request:
             return
         if request.item is None:
-            hint = "Press ↓ for the reasons of other items."
-            self._fill(answer, hint if answer.recommendations else "This user has every item.")
+            self._fill(answer, " ".join(answer.notes) or "Press ↓ for the reasons of other items.")
         else:
-            self._why.show("", partial(_reasons, answer, palette_of(self)))
+            self._why.show("", partial(_reasons, answer, bool(self._cart), palette_of(self)))
 
     def _show_why(self, title: str, answer: LookupResponse) -> None:
         self.query_one(VerticalScroll).border_title = Content(plain(title))
-        self._why.show("", partial(_reasons, answer, palette_of(self)))
+        self._why.show("", partial(_reasons, answer, bool(self._cart), palette_of(self)))
 
     def _fill(self, answer: LookupResponse, note: str) -> None:
         reply = self.query_one("#reply", Label)
@@ -132,6 +138,13 @@ class LookupTab(RunTab):
         self._show_lists()
 
     @on(events.Resize)
+    def _refit(self) -> None:
+        table = self.query_one("#recommendations", DataTable)
+        row = table.cursor_row
+        with table.prevent(DataTable.RowHighlighted):
+            self._show_lists()
+            table.move_cursor(row=row)
+
     def _show_lists(self) -> None:
         history = self._lists.history
         whose = f" of {plain(self._user)} · {counted(len(history), 'item')}" * bool(history)
@@ -155,7 +168,8 @@ class LookupTab(RunTab):
             room -= _width(ids)
         for text in names:
             text.truncate(max(room, 1), overflow="ellipsis")
-        table.add_columns(*[""] * len(columns))
+        for column in columns:  # The table would measure them only after it has drawn them blank.
+            table.add_column("", width=_width(column) - 2)
         table.add_rows(zip(*columns, strict=True))
 
 
@@ -163,10 +177,10 @@ def _width(column: list[Text]) -> int:
     return max((cell.cell_len for cell in column), default=0) + 2
 
 
-def _reasons(answer: LookupResponse, palette: Palette, width: int) -> list[Text]:
+def _reasons(answer: LookupResponse, of_cart: bool, palette: Palette, width: int) -> list[Text]:
     sections = {
         "What each signal adds to its score": list(answer.signals.items()),
-        "What it owes to items of the history": [
+        f"What it owes to items of the {'cart' if of_cart else 'history'}": [
             (cause.title or cause.id, cause.score or 0) for cause in answer.causes
         ],
     }

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tvdiff_pyg.errors import TVDiffError
 from tvdiff_pyg.server.following import OpenRun
 from tvdiff_pyg.server.schema import Answer, Body, Place, ScoreBody
-from tvdiff_pyg.serving.lists import lists, why_empty
+from tvdiff_pyg.serving.lists import lists, rows_of, why_empty
 from tvdiff_pyg.serving.ordering import Offer
 from tvdiff_pyg.serving.queries import Query, queries_of
 from tvdiff_pyg.serving.records import collecting_notes, warn
@@ -58,11 +58,11 @@ def _queries(run: ServedRun, body: Body, policy: Policy) -> list[Query]:
 
 
 def _answer(opened: OpenRun, query: Query, offers: list[Offer], notes: list[str]) -> Answer:
-    ids, titles = opened.served.items.ids, opened.served.titles
     if not offers:
         notes.append(f"Nothing is left to list: {why_empty(query)}.")
-    places = [
-        Place(item=ids[item], rank=rank, score=score, title=titles[item])
-        for rank, (item, score) in enumerate(offers, query.rules.offset + 1)
-    ]
+    places = []
+    for _, rank, item, score, title, _, orders in rows_of(opened.served, query, offers):
+        places.append(place := Place(item=item, rank=rank, score=score, title=title))
+        if query.scored_by == "orders":
+            place["orders"] = orders
     return Answer(items=places, source=query.source, run=opened.name, notes=notes)

@@ -25,6 +25,7 @@ from tvdiff_pyg.server.schema import (
     RecommendBody,
     ScoreBody,
     SimilarBody,
+    TogetherBody,
 )
 from tvdiff_pyg.serving.request import Policy
 from tvdiff_pyg.serving.vocabulary import UnknownIdError
@@ -96,6 +97,11 @@ def create_app(
     @app.post("/v1/similar", response_model=Answer, responses=_FAILURES)
     async def similar(body: SimilarBody) -> Response:
         """The items that are most like one."""
+        return await respond(body)
+
+    @app.post("/v1/together", response_model=Answer, responses=_FAILURES)
+    async def together(body: TogetherBody) -> Response:
+        """The items that are bought with one, and in how many orders."""
         return await respond(body)
 
     @app.post("/v1/score", response_model=Answer, responses=_FAILURES)

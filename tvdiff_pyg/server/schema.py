@@ -1,6 +1,6 @@
 """The bodies of requests and of answers."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NotRequired, Self
 
 from pydantic import BaseModel, ConfigDict, Field, create_model, model_validator
 from typing_extensions import TypedDict  # Pydantic refuses typing's before Python 3.12.
@@ -77,6 +77,13 @@ class SimilarBody(_body_with(Rules)):  # type: ignore[misc]
         return Request("similar", items=self.item, k=self.k, rules=self.rules)
 
 
+class TogetherBody(SimilarBody):
+    """An item whose companions are wanted."""
+
+    def request(self, unknown: Policy) -> Request:
+        return Request("together", items=self.item, k=self.k, rules=self.rules)
+
+
 class ScoreBody(_body_with(Rules)):  # type: ignore[misc]
     """Items to put in order for a user, a cart, both, or a visitor of whom nothing is known."""
 
@@ -95,16 +102,17 @@ class ScoreBody(_body_with(Rules)):  # type: ignore[misc]
         return Request(users=self.user, items=self.cart or None, weights=self.weights, **how)
 
 
-Body = RecommendBody | SimilarBody | ScoreBody
+Body = RecommendBody | SimilarBody | TogetherBody | ScoreBody
 
 
 class Place(TypedDict):
-    """One item of a list. A title that is not known is empty."""
+    """One item of a list. An unknown title is empty. Only ``together`` gives the shared orders."""
 
     item: str
     rank: int
     score: float
     title: str
+    orders: NotRequired[int]
 
 
 class Answer(BaseModel):

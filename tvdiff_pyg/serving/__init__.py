@@ -2,6 +2,7 @@
 
 from tvdiff_pyg.serving.recommender import Recommender
 from tvdiff_pyg.serving.records import (
+    Companion,
     Item,
     Neighbor,
     Reason,
@@ -13,6 +14,7 @@ from tvdiff_pyg.serving.records import (
 )
 
 __all__ = [
+    "Companion",
     "Item",
     "Neighbor",
     "Reason",

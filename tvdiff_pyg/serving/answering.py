@@ -1,15 +1,15 @@
 """The questions that a :class:`Recommender` answers."""
 
 from collections.abc import Iterable, Iterator
-from itertools import starmap
 from typing import Any, Unpack
 
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.serving.audience import best_users
-from tvdiff_pyg.serving.explain import leave_one_out, signal_effects
+from tvdiff_pyg.serving.explain import explained, leave_one_out, signal_effects
 from tvdiff_pyg.serving.lists import answer
 from tvdiff_pyg.serving.pairs import is_per_user
 from tvdiff_pyg.serving.records import (
+    Companion,
     Item,
     Neighbor,
     Reason,
@@ -89,17 +89,27 @@ class Answering:
         """
         cart = [] if items is None else items
         request = Request(items=cart, weights=weights, k=k, rules=rules, unknown=unknown)
-        return list(starmap(Recommendation, answer(self._run, request)))
+        return [Recommendation(*row[:6]) for row in answer(self._run, request)]
 
     def similar(self, item: Id, k: int = 10, **rules: Unpack[Rules]) -> list[Neighbor]:
         """The ``k`` items that are most like this one."""
-        places = answer(self._run, Request("similar", items=item, k=k, rules=rules))
-        return [Neighbor(*place[1:5]) for place in places]
+        rows = answer(self._run, Request("similar", items=item, k=k, rules=rules))
+        return [Neighbor(*row[1:5]) for row in rows]
 
     def similar_all(self, k: int = 10, **rules: Unpack[Rules]) -> Iterator[SimilarPair]:
         """:meth:`similar` for every item in turn, in constant memory."""
-        places = answer(self._run, Request("similar", every=True, k=k, rules=rules))
-        return (SimilarPair(place[0] or "", *place[1:5]) for place in places)
+        rows = answer(self._run, Request("similar", every=True, k=k, rules=rules))
+        return (SimilarPair(row[0] or "", *row[1:5]) for row in rows)
+
+    def together(self, item: Id, k: int = 10, **rules: Unpack[Rules]) -> list[Companion]:
+        """The ``k`` items that are most often bought with this one, for their own sales."""
+        rows = answer(self._run, Request("together", items=item, k=k, rules=rules))
+        return [Companion(row[0] or "", *row[1:5], row[6]) for row in rows]
+
+    def together_all(self, k: int = 10, **rules: Unpack[Rules]) -> Iterator[Companion]:
+        """:meth:`together` for every item in turn, in constant memory."""
+        rows = answer(self._run, Request("together", every=True, k=k, rules=rules))
+        return (Companion(row[0] or "", *row[1:5], row[6]) for row in rows)
 
     def score(self, pairs: Pairs, *, unknown: Policy = "error") -> list[ScoredPair]:
         """The score of each (user, item) pair, in the pairs' order.
@@ -119,16 +129,25 @@ class Answering:
         """
         return best_users(self._run, items, k, include_seen=include_seen, exclude_seen=exclude_seen)
 
-    def explain(self, user: Id, item: Id | None = None, k: int = 10) -> list[Reason]:
-        """The ``k`` items of the user's history whose absence would most lower the item's score.
+    def explain(
+        self,
+        user: Id | None = None,
+        item: Id | None = None,
+        k: int = 10,
+        *,
+        cart: IdOrIds | None = None,
+    ) -> list[Reason]:
+        """The ``k`` items of the history, or the cart, whose absence most lowers the item's score.
 
-        By default the item is the user's first recommendation.
+        By default the item is the first recommendation. With a cart, the user is optional.
         """
-        return leave_one_out(self._run, user, item, k)
+        return leave_one_out(self._run, explained(self._run, user, cart), item, k)
 
-    def explain_signals(self, user: Id, item: Id | None = None) -> list[SignalEffect]:
+    def explain_signals(
+        self, user: Id | None = None, item: Id | None = None, *, cart: IdOrIds | None = None
+    ) -> list[SignalEffect]:
         """How much each of the ranker's signals raises the item's score, the largest first."""
-        return signal_effects(self._run, user, item)
+        return signal_effects(self._run, explained(self._run, user, cart), item)
 
     @property
     def has_ranker(self) -> bool:
@@ -157,4 +176,4 @@ class Answering:
                         f"Give each user's items as {name}= or as {name}_pairs=, not as both."
                     )
                 request[f"{name}_pairs"] = rules.pop(name)
-        return starmap(Recommendation, answer(run, Request(rules=rules, **request)))
+        return (Recommendation(*row[:6]) for row in answer(run, Request(rules=rules, **request)))

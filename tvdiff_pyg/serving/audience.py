@@ -28,7 +28,7 @@ def best_users(run: ServedRun, items: IdOrIds, k: int, **seen: bool) -> list[Rec
     rows = np.array([run.trained_row(id_) for id_ in run.items.find(items, "the items")], int)
     if not len(rows):
         return []
-    model, users = run.model, [row for row in range(len(run.users.ids)) if not run.is_cold(row)]
+    model, users = run.model, [row for row in run.customers.values() if not run.is_cold(row)]
     hidden = [own for own in (rules.hides_seen and model.histories, model.unwanted) if own]
     lift = np.zeros(len(run.users.ids))
     if model.has_ranker:

@@ -1,40 +1,55 @@
 """What put an item on a user's list: which of their items, and which of the ranker's signals."""
 
+from collections.abc import Iterator
+from itertools import compress
+
 import numpy as np
 
-from tvdiff_pyg.errors import ServingError
+from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.options import option
-from tvdiff_pyg.serving.lists import lists
-from tvdiff_pyg.serving.queries import Query
+from tvdiff_pyg.ranking.scores import Scores
+from tvdiff_pyg.serving.carts import Cart, histories_with
+from tvdiff_pyg.serving.lists import lists, scored
+from tvdiff_pyg.serving.queries import Query, queries_of
 from tvdiff_pyg.serving.records import Reason, SignalEffect, warn
-from tvdiff_pyg.serving.request import Id, Request
+from tvdiff_pyg.serving.request import Id, IdOrIds, Request
 from tvdiff_pyg.serving.rules import CheckedRules, whole_number
 from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
 
 
+def explained(run: ServedRun, user: Id | None, cart: IdOrIds | None) -> Query:
+    """The query whose list is to be explained."""
+    if cart is not None:
+        return queries_of(run, Request(users=user, items=cart, k=1))[0]
+    if user is None:
+        raise SettingsError(
+            f"Say what to explain: give {option('user')}, {option('cart')} or both."
+        )
+    row = run.users.row(user)
+    return Query(None, row, "model", CheckedRules(run, Request(k=1)), denied=run.unwanted(row))
+
+
 @explaining_memory_errors()
-def leave_one_out(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Reason]:
-    """The ``k`` items whose absence most lowers the score of ``item``, or of the first on offer."""
-    k = whole_number(k)
+def leave_one_out(run: ServedRun, query: Query, item: Id | None, k: int) -> list[Reason]:
+    """The ``k`` items whose absence most lowers the score of ``item``, or of the first on offer.
+
+    They are the cart's, if there is one, and otherwise the history's.
+    """
+    k, cart = whole_number(k), query.cart
     run.require_baskets("explain a recommendation by the user's items")
-    row, scoring = run.users.row(user), run.model.scoring
-    causes = np.sort(run.model.histories.items_of(row))
-    if not len(causes):
+    causes = sorted({*cart.items} or run.model.histories.items_of(query.row).tolist())
+    if not causes:
         raise ServingError("This user has no history, so there is no item to leave out.")
-    target = _target(run, row, item)
-    if not run.repeats and target in causes:
+    target = _target(run, query, item)
+    if target in causes and (cart.items or not run.repeats):
         warn(
             "The user already has this item, so it is recommended only with "
             f"{option('include_seen', True)}."
         )
 
-    losses, size, values = np.append(-1, causes), scoring.block_rows, []  # The first loses nothing.
-    for start in range(0, len(losses), size):
-        lost = losses[start : start + size]
-        users = np.full(len(lost), row)
-        copies = run.model.histories.select(users)
-        scores = scoring(copies.keep(copies.item != lost[copies.row]), users)
-        values += [scores.of(at, np.array([target])).item() for at in range(len(lost))]
+    without = _without_cart_items if cart.items else _without_own_items
+    variants = without(run, query, [-1, *causes])  # The first loses nothing.
+    values = [scores.of(row, np.array([target])).item() for scores, row in variants]
     effects = values[0] - np.array(values[1:])
     if not effects.any():
         warn(f"No single item of the history changes {run.title}'s score for this item.")
@@ -46,16 +61,15 @@ def leave_one_out(run: ServedRun, user: Id, item: Id | None, k: int) -> list[Rea
 
 
 @explaining_memory_errors()
-def signal_effects(run: ServedRun, user: Id, item: Id | None) -> list[SignalEffect]:
+def signal_effects(run: ServedRun, query: Query, item: Id | None) -> list[SignalEffect]:
     """Each signal's part in the score of ``item``, or of the first on offer, the largest first."""
     if not run.model.has_ranker:
         raise ServingError(
             f"This run of {run.title} has no ranker, and so no signals. The default model has one, "
             "given enough validation pairs to learn from."
         )
-    row = run.users.row(user)
-    target = _target(run, row, item)
-    effects = run.model.signal_effects(run.model.histories.select([row]), target)
+    target = _target(run, query, item)
+    effects = run.model.signal_effects(histories_with(run, [query.row], [query.cart]), target)
     if not effects:
         warn("This item is not among the user's candidates, so the ranker did not weigh it.")
     return [
@@ -64,10 +78,29 @@ def signal_effects(run: ServedRun, user: Id, item: Id | None) -> list[SignalEffe
     ]
 
 
-def _target(run: ServedRun, row: int, item: Id | None) -> int:
+def _without_own_items(
+    run: ServedRun, query: Query, items: list[int]
+) -> Iterator[tuple[Scores, int]]:
+    size = run.model.scoring.block_rows
+    for start in range(0, len(items), size):
+        lost = np.array(items[start : start + size])
+        users = np.full(len(lost), query.row)
+        copies = run.model.histories.select(users)
+        scores = run.model.scoring(copies.keep(copies.item != lost[copies.row]), users)
+        yield from ((scores, row) for row in range(len(lost)))
+
+
+def _without_cart_items(
+    run: ServedRun, query: Query, items: list[int]
+) -> Iterator[tuple[Scores, int]]:
+    masks = ([own != item for own in query.cart.items] for item in items)
+    carts = (Cart(*([*compress(part, kept)] for part in query.cart)) for kept in masks)
+    return scored(run, [query._replace(cart=cart) for cart in carts])
+
+
+def _target(run: ServedRun, query: Query, item: Id | None) -> int:
     if item is not None:
         return run.items.row(item)
-    query = Query(None, row, "model", CheckedRules(run, Request(k=1)), denied=run.unwanted(row))
     (best,) = lists(run, [query])
     if not best:
         raise ServingError("This user has every item, so there is no recommendation to explain.")

@@ -16,7 +16,7 @@ from tvdiff_pyg.text import counted, plain, quoted
 
 OutputRows = Iterable[Sequence[Any]]
 
-_NUMERIC = {"rank": "int32", "score": "float64", "effect": "float64"}
+_NUMERIC = {"rank": "int32", "orders": "int64", "score": "float64", "effect": "float64"}
 _FORMULA_STARTS = tuple("=+-@")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
@@ -100,7 +100,9 @@ def _is_formula(text: str) -> bool:
 
 
 def _shown(value: Any) -> str:
-    return f"{value:.4f}" if isinstance(value, float) else plain(str(value or ""))
+    return (
+        f"{value:.4f}" if isinstance(value, float) else plain("" if value is None else str(value))
+    )
 
 
 def _padded(text: str, column: str, width: int) -> str:

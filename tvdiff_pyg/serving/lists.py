@@ -13,18 +13,19 @@ from tvdiff_pyg.serving.queries import Query, queries_of
 from tvdiff_pyg.serving.records import Source, warn
 from tvdiff_pyg.serving.request import Request
 from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
+from tvdiff_pyg.serving.together import CompanionScores, shared_orders
 from tvdiff_pyg.serving.vocabulary import NEW
 from tvdiff_pyg.text import counted, listed
 
-ListRow = tuple[str | None, int, str, float, str, Source]
-LIST_FIELDS = ("subject", "rank", "item", "score", "title", "source")
+ListRow = tuple[str | None, int, str, float, str, Source, int]
+LIST_FIELDS = ("subject", "rank", "item", "score", "title", "source", "orders")
 
 _MOST_COSINES = 2**24
 
 
 def answer(run: ServedRun, request: Request) -> Iterator[ListRow]:
-    """The places of each of its lists. It is checked at once, and scored as the places are read."""
-    return _places(run, queries_of(run, request), warns=request.kind == "recommend")
+    """The rows of each of its lists. It is checked at once, and scored as the rows are read."""
+    return _every_row(run, request, queries_of(run, request))
 
 
 def lists(run: ServedRun, queries: Sequence[Query]) -> Iterator[list[Offer]]:
@@ -48,9 +49,20 @@ def scored(run: ServedRun, queries: Sequence[Query]) -> Iterator[tuple[Scores, i
             yield next(rows[query.scored_by, query.row == NEW])
 
 
+def rows_of(run: ServedRun, query: Query, offers: list[Offer]) -> list[ListRow]:
+    ids, titles, subject, source = run.items.ids, run.titles, query.subject, query.source
+    orders = shared_orders(run, query.cart.items[0]) if query.scored_by == "orders" else {}
+    return [
+        (subject, rank, ids[item], score, titles[item], source, orders.get(item, 0))
+        for rank, (item, score) in enumerate(offers, query.rules.offset + 1)
+    ]
+
+
 def why_empty(query: Query) -> str:
     if query.rules.offset:
         return "the offset is past the last item"
+    if query.scored_by == "orders":
+        return "it shares no order with an item that may be listed"
     filters = query.rules.allowed is not None or query.only is not None or bool(query.denied)
     return "every item is already seen" + " or not allowed" * filters
 
@@ -64,6 +76,8 @@ def _score(run: ServedRun, alike: Sequence[Query]) -> list[tuple[Scores, int]]:
             return [(run.popularity, 0)] * len(alike)
         case "cosine":
             scores = DenseScores(run.cosines([query.cart.items[0] for query in alike]))
+        case "orders":
+            scores = CompanionScores(run, [query.cart.items[0] for query in alike])
         case "model":
             users = [query.row for query in alike]
             histories = histories_with(run, users, [query.cart for query in alike])
@@ -71,16 +85,17 @@ def _score(run: ServedRun, alike: Sequence[Query]) -> list[tuple[Scores, int]]:
     return [(scores, row) for row in range(len(alike))]
 
 
-def _places(run: ServedRun, queries: Sequence[Query], warns: bool) -> Iterator[ListRow]:
-    ids, titles, empty = run.items.ids, run.titles, []
+def _every_row(run: ServedRun, request: Request, queries: Sequence[Query]) -> Iterator[ListRow]:
+    empty = []
     with explaining_memory_errors():
         for query, offers in zip(queries, lists(run, queries), strict=True):
-            subject, source = query.subject, query.source
-            for rank, (item, score) in enumerate(offers, query.rules.offset + 1):
-                yield subject, rank, ids[item], score, titles[item], source
+            yield from rows_of(run, query, offers)
             if not offers:
                 empty.append(query)
-    if empty and warns:
-        users = [query.subject for query in empty if query.subject is not None]
-        who = f"to {counted(len(users), 'user')} ({listed(users)})" if users else "for this basket"
+    if empty and request.kind != "similar":
+        names = [query.subject for query in empty if query.subject is not None]
+        word, noun = ("to", "user") if request.kind == "recommend" else ("with", "item")
+        who = (
+            f"{word} {counted(len(names), noun)} ({listed(names)})" if names else "for this basket"
+        )
         warn(f"Nothing is left to recommend {who}: {max(map(why_empty, empty), key=len)}.")

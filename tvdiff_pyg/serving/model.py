@@ -10,6 +10,9 @@ from tvdiff_pyg.ranking.histories import Histories
 from tvdiff_pyg.ranking.scores import Scoring
 from tvdiff_pyg.runs.manifest import Ids
 
+Together = Callable[[int], tuple[NDArray[np.integer], NDArray[np.floating], NDArray[np.integer]]]
+"""From an item to its companions, best first, with their cosines and their shared orders."""
+
 
 class Vectors(NamedTuple):
     """The part of a model's scores that is an inner product."""
@@ -55,6 +58,16 @@ class ServedModel(Protocol):
 
     @property
     def weighted(self) -> bool: ...
+
+    @property
+    def has_orders(self) -> bool: ...
+
+    @property
+    def guests(self) -> NDArray[np.bool_] | None:
+        """Whether each user merely stands for one order that had no customer."""
+
+    @property
+    def together(self) -> Together | None: ...
 
     @property
     def has_ranker(self) -> bool:

@@ -51,9 +51,10 @@ def ordered(run: ServedRun, query: Query, scores: Scores, row: int) -> list[Offe
     """The items that the query asks for, with their scores."""
     rules, quota = query.rules, _Quota(query.rules.caps) if query.rules.caps else None
     had = run.model.histories.items_of(query.row).tolist() if query.row >= 0 else []
-    hidden = set(had if rules.hides_seen else ())
+    hides_seen = rules.hides_seen and not (query.cart.items and rules.completes_orders)
+    hidden = set(had if hides_seen else ())
     hidden.update(query.denied, query.cart.items if rules.hides_cart else ())
-    wanted = () if rules.hides_seen else {*had, *query.cart.items} - hidden
+    wanted = set() if hides_seen else {*had, *query.cart.items} - hidden
 
     pins = [i for i in rules.pins if i not in hidden and (query.only is None or i in query.only)]
     hidden.update(pins)
@@ -72,12 +73,15 @@ def ordered(run: ServedRun, query: Query, scores: Scores, row: int) -> list[Offe
             quota.take(item, regardless=True)
         offers = (offer for offer in offers if quota.take(offer[0]))
     if pins:
-        offers = chain(zip(pins, scores.of(row, np.array(pins)).tolist(), strict=True), offers)
+        values = [
+            score if score > -np.inf else 0.0 for score in scores.of(row, np.array(pins)).tolist()
+        ]
+        offers = chain(zip(pins, values, strict=True), offers)
     last = len(run.items.ids)
     return list(islice(offers, min(rules.offset, last), min(rules.offset + rules.k, last)))
 
 
-def _leading(scores: Scores, row: int, had: set[int] | tuple[()]) -> tuple[list[int], list[float]]:
+def _leading(scores: Scores, row: int, had: set[int]) -> tuple[list[int], list[float]]:
     """The start of the row's ranking, with those items of its history that belong there."""
     items, values = scores.leading(row)
     if had and len(items) and (others := list(had.difference(items.tolist()))):

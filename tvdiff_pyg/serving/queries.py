@@ -13,6 +13,7 @@ from tvdiff_pyg.serving.records import Source, warn
 from tvdiff_pyg.serving.request import Policy, Request
 from tvdiff_pyg.serving.rules import CheckedRules
 from tvdiff_pyg.serving.served import ServedRun
+from tvdiff_pyg.serving.together import companions_of
 from tvdiff_pyg.serving.vocabulary import NEW, UnknownIdError
 from tvdiff_pyg.settings.base import unknown as unknown_name
 from tvdiff_pyg.text import counted, listed
@@ -33,7 +34,7 @@ class Query(NamedTuple):
     """The user or the item that it is for, and None for a basket."""
     row: int
     """The user's, or ``NEW``."""
-    scored_by: Source | Literal["cosine"]
+    scored_by: Source | Literal["cosine", "orders"]
     rules: CheckedRules
     cart: Cart = Cart()
     only: Sequence[int] | None = None
@@ -41,7 +42,7 @@ class Query(NamedTuple):
 
     @property
     def source(self) -> Source:
-        return "model" if self.scored_by == "cosine" else self.scored_by
+        return self.scored_by if self.scored_by in ("popularity", "trend") else "model"
 
 
 def queries_of(run: ServedRun, request: Request) -> list[Query]:
@@ -51,10 +52,14 @@ def queries_of(run: ServedRun, request: Request) -> list[Query]:
         raise unknown_name("policy for unknown ids", str(request.unknown), _POLICIES)
     if request.kind == "similar":
         return _for_items(run, request, rules)
+    if request.kind == "together":
+        companions_of(run)
+        rows = range(len(run.items.ids)) if request.every else [run.items.row(request.items)]
+        return [Query(run.items.ids[row], NEW, "orders", rules, Cart([row])) for row in rows]
     if request.users is None and not request.every:
         return _for_a_visitor(run, request, rules)
     if request.items is None:
-        found = run.users.rows if request.every else run.users.find(request.users, "the users")
+        found = run.customers if request.every else run.users.find(request.users, "the users")
         queries = _for_users(run, found, request.unknown, rules)
     else:
         queries = _for_a_users_cart(run, request, rules)

@@ -67,8 +67,20 @@ class SimilarPair:
 
 
 @dataclass(frozen=True, slots=True)
+class Companion:
+    """An item that shares this many ``orders`` with the item ``bought_with``."""
+
+    bought_with: str
+    rank: int
+    item: str
+    score: float
+    title: str
+    orders: int
+
+
+@dataclass(frozen=True, slots=True)
 class Reason:
-    """Without ``item`` in the history, the score of ``recommended`` is lower by ``effect``."""
+    """Without the user's ``item``, the score of ``recommended`` is lower by ``effect``."""
 
     recommended: str
     rank: int

@@ -18,7 +18,7 @@ IdOrIds = Id | Iterable[Id]
 Pairs = Iterable[tuple[Id, Id]] | Mapping[Any, IdOrIds]
 """(user, item) pairs, a DataFrame of them, or each user's items."""
 Policy = Literal["error", "skip", "popularity", "trend"]
-Kind = Literal["recommend", "similar"]
+Kind = Literal["recommend", "similar", "together"]
 
 IdList = Annotated[list[Id], Field(fail_fast=True)]
 _Value = str | int | float | bool
@@ -119,7 +119,7 @@ class Request:
     kind: Kind = "recommend"
     users: IdOrIds | None = None
     items: IdOrIds | None = None
-    """A cart, with the latest last, or else the item that others are compared with."""
+    """A cart, with the latest last, or else the item that the list is for."""
     weights: Iterable[float] | None = None
     every: bool = False
     """A list for every user, or for every item."""

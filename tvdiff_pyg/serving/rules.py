@@ -37,6 +37,8 @@ class CheckedRules:
         self.offset = whole_number(rules.get("offset", 0), "The offset", least=0)
         self.hides_cart = not rules.get("include_seen")
         self.hides_seen = hides_seen(run, not self.hides_cart, rules.get("exclude_seen", False))
+        # An order may well hold what its customer has bought before.
+        self.completes_orders = run.model.has_orders and not rules.get("exclude_seen")
         self.allowed = allowed = _allowed(run, rules)
         self.tiers = [allowed]
         if not for_users and (dead := run.dead_items) is not None:

@@ -142,6 +142,13 @@ class ServedRun:
     def _lengths(self) -> NDArray[np.floating]:
         return finite(np.sqrt(np.einsum("ij,ij->i", self.traits, self.traits))).clip(1e-12)
 
+    @cached_property
+    def customers(self) -> dict[str, int]:
+        """The rows of the users who may come back, which guests cannot."""
+        if (guests := self.model.guests) is None:
+            return self.users.rows
+        return {self.users.ids[row]: row for row in np.flatnonzero(~guests).tolist()}
+
     def unwanted(self, user: int) -> list[int]:
         rows = self.model.unwanted
         return [] if rows is None or user == NEW else rows.items_of(user).tolist()

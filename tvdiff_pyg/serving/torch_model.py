@@ -34,7 +34,8 @@ class TorchModel:
         self.weighted = trained.data.train_rows.edge_weight is not None
         self.has_ranker = trained.ranker is not None
         self.scores_empty_history = trained.scores_empty_history
-        self.unwanted = None
+        self.unwanted = self.guests = self.together = None
+        self.has_orders = False
         with self._working():
             self.scorer, self.histories = trained.scorer, _as_arrays(trained.data.histories)
 
