@@ -15,12 +15,14 @@ import typer
 
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Device, Run
+from tvdiff_pyg.database.address import without_password
 from tvdiff_pyg.serving import ServingWarning
 from tvdiff_pyg.serving.lists import LIST_FIELDS, answer
-from tvdiff_pyg.serving.output import Output
+from tvdiff_pyg.serving.output import DatabaseOutput, Output
 from tvdiff_pyg.serving.request import Request, Rule, declared
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.text import quoted
 
 
 class Format(StrEnum):
@@ -64,8 +66,11 @@ class Service:
         ),
     ] = None
     output: Annotated[
-        Path | None,
-        flag("Output", "Write here instead of stdout.", "--output", "--out", metavar="FILE"),
+        str | None,
+        flag("Output", "Write to this file or database.", "--output", "--out", metavar="FILE"),
+    ] = None
+    table: Annotated[
+        str | None, flag("Output", "The database's table to replace.", metavar="NAME")
     ] = None
     escape_formulas: Annotated[
         bool, flag("Output", "In CSV, keep text such as =1+1 from running in a spreadsheet.")
@@ -79,10 +84,10 @@ class Service:
     device: Device = None
 
     _run: ServedRun = field(init=False)
-    _output: Output = field(init=False)
+    _output: Output | DatabaseOutput = field(init=False)
 
     def open(self, run: Path) -> ServedRun:
-        self._output = Output.choose(self.output, self.format, self.escape_formulas)
+        self._output = Output.choose(self.output, self.format, self.escape_formulas, self.table)
         self._run = load(run, self.device)
         columns = {"title_col": self.title_col, "titles_id_col": self.titles_id_col}
         self._run.use_titles(self.titles, encoding=self.encoding, **columns)
@@ -128,7 +133,8 @@ class Service:
     def _write(self, rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> None:
         self._output.write(rows, columns, typer.get_text_stream("stdout", encoding="utf-8"))
         if self.output:
-            note(f"Wrote {self.output}")
+            table = f"{quoted(self.table)} in " if self.table else ""
+            note(f"Wrote {table}{without_password(self.output)}")
 
 
 class _ItemFile(NamedTuple):

@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
+import pytest
+
 PASSWORD = "hunter2 s3cr@t/?&'"
 _ACCOUNT_OF_ROOT = "nobody"  # PostgreSQL refuses to run as root.
 
@@ -53,3 +55,11 @@ def running():
             yield Server(folder)
         finally:
             run("pg_ctl", "stop", "--mode=immediate")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (find_programs() or os.environ.get("TVDIFF_SKIP_NOTHING")):
+        pytest.skip("needs PostgreSQL's programs, initdb and pg_ctl")
+    with running() as server:
+        yield server

@@ -1,19 +1,10 @@
-import os
 import random
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-from tests import postgres as own_server
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    if not (own_server.find_programs() or os.environ.get("TVDIFF_SKIP_NOTHING")):
-        pytest.skip("needs PostgreSQL's programs, initdb and pg_ctl")
-    with own_server.running() as server:
-        yield server
+from tests.postgres import postgres  # noqa: F401 - a fixture
 
 
 class SQLite:

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
+from tvdiff_pyg.database.address import is_database
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings import (
     BENCHMARKS,
@@ -150,7 +151,8 @@ def check_request(request: TrainRequest) -> None:
     """Raise :class:`SettingsError` for what the ``train`` command would refuse at once."""
     if not request.source:
         raise SettingsError("Name the data: a file, demo, or a benchmark such as lastfm.")
-    if request.source not in BUILT_IN and not os.path.exists(request.source):  # noqa: PTH110
+    is_there = os.path.exists(request.source) or is_database(request.source)  # noqa: PTH110
+    if request.source not in BUILT_IN and not is_there:
         raise SettingsError(f"The data is neither a file nor one of {', '.join(BUILT_IN)}.")
     resolve_config(request.source, request.values, SMALL_DATA)
 

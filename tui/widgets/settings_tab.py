@@ -7,6 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widgets import DataTable
 
+from tvdiff_pyg.database.address import without_password
 from tvdiff_pyg.text import plain
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.state.form import fields_of, request_for
@@ -67,5 +68,6 @@ def _values(run: WatchedRun) -> dict[str, str]:
     if run.config:
         values = {"data": run.config.source, **run.config.flat()}
     elif run.request:
-        values = {"data": run.request.source, **run.request.values}
+        asked = {"data": run.request.source, **run.request.values}
+        values = {name: without_password(as_text(value)) for name, value in asked.items()}
     return {name: plain(as_text(value)) or "unset" for name, value in values.items()}

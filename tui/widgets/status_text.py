@@ -6,6 +6,7 @@ from statistics import fmean
 
 from rich.text import Text
 
+from tvdiff_pyg.database.address import without_password
 from tvdiff_pyg.runs import EpochFinished, Note, Progress, Result
 from tvdiff_pyg.text import counted
 from tvdiff_pyg.tui import formatting
@@ -32,7 +33,7 @@ def state_badge(run: WatchedRun, palette: Palette) -> Text:
 def model_and_data(run: WatchedRun) -> str:
     if run.config:
         return f"{run.config.title} on {Path(run.config.source).name}"
-    return Path(run.request.source).name if run.request else ""
+    return Path(without_password(run.request.source)).name if run.request else ""
 
 
 def progress(run: WatchedRun) -> tuple[str, float] | None:

@@ -69,13 +69,27 @@ def write_jsonl(file: TextIO, columns: Sequence[str], rows: OutputRows) -> None:
 
 
 def write_parquet(path: Path, columns: Sequence[str], rows: OutputRows) -> None:
-    import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    schema = pa.schema([(name, _NUMERIC.get(name, "string")) for name in columns])
+    schema, tables = _as_arrow(columns, rows)
     with path.open("wb") as file, ParquetWriter(file, schema) as writer:
-        for block in _blocks(rows, _GROUP_ROWS):
-            writer.write_table(pa.table(list(map(list, zip(*block, strict=True))), schema=schema))
+        for table in tables:
+            writer.write_table(table)
+
+
+def write_database(address: str, table: str, columns: Sequence[str], rows: OutputRows) -> None:
+    from tvdiff_pyg.database import writing
+
+    writing.write_table(address, table, *_as_arrow(columns, rows))
+
+
+def _as_arrow(columns: Sequence[str], rows: OutputRows) -> tuple[Any, Iterator[Any]]:
+    """The rows' schema, and a table for each block of them."""
+    import pyarrow as pa
+
+    schema = pa.schema([(name, _NUMERIC.get(name, "string")) for name in columns])
+    blocks = (list(map(list, zip(*block, strict=True))) for block in _blocks(rows, _GROUP_ROWS))
+    return schema, (pa.table(block, schema=schema) for block in blocks)
 
 
 def _write_lines(

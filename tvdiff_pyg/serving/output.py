@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Self, TextIO
 
+from tvdiff_pyg.database.address import is_database, without_password
 from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.atomic import replacing
@@ -30,13 +31,21 @@ class Output:
     escape_formulas: bool
 
     @classmethod
-    def choose(cls, path: Path | None, format: str | None, escape_formulas: bool) -> "Output":
+    def choose(
+        cls,
+        path: str | Path | None,
+        format: str | None,
+        escape_formulas: bool,
+        table: str | None = None,
+    ) -> "Output | DatabaseOutput":
         """By default a file's suffix gives the format, and a stream gets a table."""
+        if table is not None or (path is not None and is_database(str(path))):
+            return DatabaseOutput.choose(path, format, table)
         if path is None:
             if format == "parquet":
                 raise SettingsError(f"Parquet is not text: name its file with {option('output')}.")
             return cls(None, format or "table", escape_formulas)
-        path = path.expanduser()
+        path = Path(path).expanduser()
         if path.is_dir():
             raise SettingsError(f"{path} is a folder. Give {option('output')} the name of a file.")
         format = format or _BY_SUFFIX.get(path.suffix.lower())
@@ -53,7 +62,7 @@ class Output:
             self._write_text(stream, columns, rows)
             stream.flush()
             return
-        with _staged(self.path) as path:
+        with staged(self.path) as path:
             if self.format == "parquet":
                 formats.write_parquet(path, columns, rows)
             else:
@@ -69,8 +78,33 @@ class Output:
             formats.write_table(file, columns, rows)
 
 
+@dataclass(frozen=True)
+class DatabaseOutput:
+    """A table to replace."""
+
+    address: str
+    table: str
+
+    @classmethod
+    def choose(cls, path: str | Path | None, format: str | None, table: str | None) -> Self:
+        if path is None:
+            raise SettingsError(f"{option('table')} needs a database: give {option('output')}.")
+        address = without_password(str(path))
+        if not table:
+            raise SettingsError(f"{address} is a database. Name its table with {option('table')}.")
+        if format:
+            raise SettingsError(f"A database has no format: leave out {option('format')}.")
+        if Path(address).suffix.lower() in _BY_SUFFIX and not is_database(address):
+            raise SettingsError(f"{address} is not a database: leave out {option('table')}.")
+        return cls(address, table)
+
+    def write(self, rows: formats.OutputRows, columns: Sequence[str], _: TextIO) -> None:
+        formats.write_database(self.address, self.table, columns, rows)
+
+
 @contextmanager
-def _staged(path: Path) -> Iterator[Path]:
+def staged(path: Path) -> Iterator[Path]:
+    """Where to write, so that any old file stays until the new one is whole."""
     if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
         yield path
         return
