@@ -25,7 +25,7 @@ _PANELS = {
         "export",
         "serve",
     ),
-    "Watch": ("dashboard", "plot"),
+    "Watch": ("dashboard", "plot", "report"),
     "Experiment": ("compare", "tune", "reproduce"),
     "Look up": ("inspect", "datasets", "models"),
 }

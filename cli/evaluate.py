@@ -6,7 +6,7 @@ import typer
 
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Device, Json, Run
-from tvdiff_pyg.cli.report import report
+from tvdiff_pyg.cli.results import show_result
 from tvdiff_pyg.runs import RunFolder
 
 
@@ -26,4 +26,4 @@ def evaluate(
     result = evaluate_run(run, cutoffs or (), device or "auto")
     if folder.result() is None:
         note("This run is unfinished: these are its best weights so far.")
-    report(folder, result, as_json)
+    show_result(folder, result, as_json)

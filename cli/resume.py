@@ -7,7 +7,7 @@ import typer
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Compile, Device, Json, Precision, Run
 from tvdiff_pyg.cli.progress import showing_progress
-from tvdiff_pyg.cli.report import report
+from tvdiff_pyg.cli.results import show_result
 from tvdiff_pyg.cli.torchrun import data_parallel
 from tvdiff_pyg.runs import RunFolder
 
@@ -34,4 +34,4 @@ def resume(
         )
     if was_finished and epochs is None and not folder.finished_result().update:
         note("This run has already finished. To train it further, give --epochs.")
-    report(folder, folder.finished_result(), as_json)
+    show_result(folder, folder.finished_result(), as_json)

@@ -17,7 +17,7 @@ from tvdiff_pyg.cli.options import (
 )
 from tvdiff_pyg.cli.progress import showing_progress
 from tvdiff_pyg.cli.reading import with_reading_options
-from tvdiff_pyg.cli.report import report
+from tvdiff_pyg.cli.results import show_result
 from tvdiff_pyg.cli.torchrun import data_parallel, under_torchrun
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings import resolve_config
@@ -110,4 +110,4 @@ def train(
 
     with showing_progress() as show:
         folder = training.train(data, values, out, show)
-    report(folder, folder.finished_result(), as_json)
+    show_result(folder, folder.finished_result(), as_json)

@@ -9,7 +9,7 @@ import typer
 from tvdiff_pyg.cli.options import Json, Run
 from tvdiff_pyg.cli.progress import showing_progress
 from tvdiff_pyg.cli.reading import with_reading_options
-from tvdiff_pyg.cli.report import report
+from tvdiff_pyg.cli.results import show_result
 from tvdiff_pyg.settings.data import UPDATE_SETTINGS
 
 
@@ -47,4 +47,4 @@ def update(
     settings = reading | {"epochs": epochs, "device": device, "overlap": overlap}
     with showing_progress(after_a_stop="Give the same command again.") as show:
         folder = training.update(run, file, out, settings, show)
-    report(folder, folder.finished_result(), as_json)
+    show_result(folder, folder.finished_result(), as_json)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import uvicorn
 
+from tests.postgres import postgres  # noqa: F401 - a fixture
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.server import app as routes
 from tvdiff_pyg.server.following import Follower

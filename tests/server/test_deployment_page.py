@@ -1,6 +1,6 @@
 """Every block of commands on the deployment page, run in order in one shell.
 
-A ``csv`` block starts the file that the text before it last named, and generated orders follow.
+An ``sql`` block goes to a PostgreSQL of the test's own, and generated orders follow it.
 Ports become free ones, and ``docker`` does nothing.
 """
 
@@ -20,6 +20,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from tests.postgres import find_programs
 from tvdiff_pyg.cli.commands import make_app
 
 ROOT = Path(__file__).parents[2]
@@ -27,25 +28,24 @@ BLOCK = re.compile(r"```(\w+)\n(.*?)```", re.DOTALL)
 PORT = re.compile(r"\b80\d\d\b")
 
 
-def more_orders(day):
-    pick = random.Random(day)
+def more_orders(days_ago):
+    pick, rows = random.Random(days_ago), []
     for customer in range(40):
         aisle = range(customer % 2 * 15, customer % 2 * 15 + 15)
         for hour, product in enumerate(pick.sample(aisle, 8), 10):
-            yield f"{customer},P{product},Product {product},2024-12-{day:02} {hour}:00\n"
+            time = f"current_date - {days_ago} + time '{hour}:00'"
+            rows.append(f"({customer}, 'P{product}', 'Product {product}', {time})")
+    return f"INSERT INTO orders VALUES {', '.join(rows)};"
 
 
-def script_of(page, folder):
-    """The page's commands. Its files are written to the folder."""
-    commands, day = [], 1
-    for block in BLOCK.finditer(page):
-        language, code = block.groups()
-        if language == "csv":
-            day += 1
-            name = re.findall(r"`([\w-]+\.csv)`", page[: block.start()])[-1]
-            (folder / name).write_text(code + "".join(more_orders(day)))
-        elif language in ("bash", "sh", "shell", "console"):
-            commands.append(re.sub(r"(?m)^\$ ", "", code))
+def script_of(page):
+    commands, days_ago = [], iter((8, 1))
+    for language, code in BLOCK.findall(page):
+        if language == "sql":
+            rows = more_orders(next(days_ago))
+            commands.append(f"psql -Xq -v ON_ERROR_STOP=1 \"$SHOP\" <<'END'\n{code}{rows}\nEND")
+        elif language == "bash":
+            commands.append(code)
     return "\n".join(commands)
 
 
@@ -60,15 +60,16 @@ def with_free_ports(script):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("curl"), reason="needs Linux, curl")
-def test_the_pages_commands_run(tmp_path):
+def test_the_pages_commands_run(tmp_path, postgres):
     python, programs = shlex.quote(sys.executable), tmp_path / "bin"
     programs.mkdir()
     stand_ins = {"tvdiff-pyg": f"{python} -m tvdiff_pyg", "python": python, "docker": "true"}
     for name, program in stand_ins.items():
         (programs / name).write_text(f'#!/bin/sh\nexec {program} "$@"\n')
         (programs / name).chmod(0o755)
-    environment = os.environ | {"PATH": f"{programs}:{os.environ['PATH']}", "no_proxy": "*"}
-    script = with_free_ports(script_of((ROOT / "docs/deployment.md").read_text("utf-8"), tmp_path))
+    path = f"{programs}:{find_programs()}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "no_proxy": "*", "SHOP": postgres.uri}
+    script = with_free_ports(script_of((ROOT / "docs/deployment.md").read_text("utf-8")))
 
     with (tmp_path / "output").open("w") as output:
         shell = subprocess.Popen(
@@ -87,7 +88,10 @@ def test_the_pages_commands_run(tmp_path):
     assert shell.wait() == 0, printed
     assert printed.count('{"items":[{"item":') == len(re.findall(r"(?m)^ask \w", script))
     assert f"Switched to {(tmp_path / 'runs/current').resolve()}" in printed
-    assert "Traceback" not in printed
+    assert "Traceback" not in printed and "hunter2" not in printed
+    assert postgres.sql("SELECT count(*) FROM recommendations WHERE \"user\" = '12583'") == ["10"]
+    assert "Alarm clock" in (tmp_path / "runs/current/ids.json").read_text()
+    assert "1 update" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_image_has_the_sources_and_a_command_that_parses():

@@ -1,7 +1,11 @@
 """The one class that most Python code needs."""
 
+import sys
 from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
+from dataclasses import fields
+from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, SupportsIndex
@@ -10,6 +14,8 @@ from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.runs import Event, RunFolder
 from tvdiff_pyg.serving.answering import Answering
 from tvdiff_pyg.serving.export import export_vectors
+from tvdiff_pyg.serving.output import Output
+from tvdiff_pyg.serving.records import Recommendation
 from tvdiff_pyg.serving.rules import whole_number
 from tvdiff_pyg.serving.saving import copy_run
 from tvdiff_pyg.serving.served import ServedRun
@@ -126,6 +132,21 @@ class Recommender(Answering):
     def export(self, folder: str | Path) -> dict[str, Any]:
         """Write user and item vectors with their ids, and return what ``vectors.json`` says."""
         return export_vectors(self._run, Path(folder).expanduser())
+
+    def write(
+        self, records: Iterable[Any], output: str | Path, *, table: str | None = None
+    ) -> None:
+        """Write records, such as those of :meth:`stream`, to a file or to a database's table."""
+        target, records = Output.choose(output, None, True, table), iter(records)
+        first = list(islice(records, 1))
+        columns = [field.name for field in fields(first[0] if first else Recommendation)]
+        target.write(map(attrgetter(*columns), chain(first, records)), columns, sys.stdout)
+
+    def report(self, out: str | Path = "report.html") -> None:
+        """Write one HTML page about the run, in plain words and pictures."""
+        from tvdiff_pyg.report import write_report
+
+        write_report(self._run, Path(out))
 
     @property
     def users(self) -> list[str]:

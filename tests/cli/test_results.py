@@ -1,6 +1,6 @@
 from rich.console import Console
 
-from tvdiff_pyg.cli.report import _test_table
+from tvdiff_pyg.cli.results import _test_table
 from tvdiff_pyg.runs import Result
 from tvdiff_pyg.settings import resolve_config
 
