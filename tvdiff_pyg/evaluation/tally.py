@@ -1,6 +1,7 @@
 """How many held-out pairs the lists found, beside the baselines, in plain counts."""
 
 from collections.abc import Mapping
+from math import sqrt
 
 from scipy.special import stdtrit
 from torch import Tensor
@@ -27,4 +28,4 @@ def tally(lists: Lists, baselines: Mapping[str, Lists], members: Tensor) -> Tall
 
 def _margin(leads: Tensor) -> float:
     """Half of the 95% Student interval of the sum of the users' leads."""
-    return float(stdtrit(len(leads) - 1, 0.975) * leads.double().std() * len(leads) ** 0.5)
+    return float(stdtrit(len(leads) - 1, 0.975)) * float(leads.double().std()) * sqrt(len(leads))

@@ -1,12 +1,12 @@
 """Lists to look at. They are chosen by a fixed rule, and never for how good they are."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tvdiff_pyg.serving.lists import answer
+from tvdiff_pyg.serving.lists import LIST_FIELDS, answer
 from tvdiff_pyg.serving.records import collecting_notes
-from tvdiff_pyg.serving.request import Request
+from tvdiff_pyg.serving.request import Kind, Request
 from tvdiff_pyg.serving.served import ServedRun
 
 _SHOWN = 5
@@ -24,30 +24,27 @@ class Customer(NamedTuple):
 
 class Product(NamedTuple):
     title: str
-    companions: list[tuple[str, float]]
-    """Titles, each with its score."""
+    companions: list[tuple[str, int]]
+    """Titles, each with the number of orders that it shares with this product."""
 
 
 def sample_customers(run: ServedRun) -> list[Customer]:
     """From a small customer to a large one, by their numbers of items."""
-    sizes = run.model.histories.degree
-    buyers = np.flatnonzero(sizes)
-    by_size = buyers[sizes[buyers].argsort(kind="stable")].tolist()
-    users = dict.fromkeys(by_size[int(share * len(by_size))] for share in _CUSTOMER_QUANTILES)
-    return [_customer(run, user) for user in users]
+    sizes = run.model.histories.degree.tolist()
+    buyers = sorted(filter(sizes.__getitem__, run.customers.values()), key=sizes.__getitem__)
+    users = [buyers[int(share * len(buyers))] for share in _CUSTOMER_QUANTILES if buyers]
+    return [_customer(run, user) for user in dict.fromkeys(users)]
 
 
 def product_pages(run: ServedRun) -> list[Product]:
-    """The best sellers that are on offer, each with its companions."""
+    """The best sellers on offer, with what is bought with each, or else with what is like it."""
     if not run.personalizes:
         return []
+    kind: Kind = "together" if run.model.together else "similar"
     shown = run.model.trained_items & (True if run.on_offer is None else run.on_offer)
-    best = (-run.model.popularity).argsort(kind="stable")
+    best = (-run.model.popularity.astype(np.float64)).argsort(kind="stable")
     pages = [
-        Product(
-            _title(run, item),
-            _list(run, Request("similar", items=run.items.ids[item], k=_SHOWN - 1)),
-        )
+        Product(_title(run, item), _list(run, Request(kind, items=run.items.ids[item], k=_SHOWN)))
         for item in best[shown[best]][:_PRODUCTS]
     ]
     return [page for page in pages if page.companions]
@@ -64,6 +61,9 @@ def _title(run: ServedRun, item: int) -> str:
     return run.titles[item] or run.items.ids[item]
 
 
-def _list(run: ServedRun, request: Request) -> list[tuple[str, float]]:
+def _list(run: ServedRun, request: Request) -> list[tuple[str, int]]:
     with collecting_notes([]):
-        return [(title or item, score) for _, _, item, score, title, _ in answer(run, request)]
+        places: list[dict[str, Any]] = [
+            dict(zip(LIST_FIELDS, row, strict=True)) for row in answer(run, request)
+        ]
+    return [(place["title"] or place["item"], place["orders"]) for place in places]

@@ -31,7 +31,8 @@ def write_report(run: ServedRun, path: Path) -> None:
         length=TALLIED_LENGTH,
         groups={name: Comparison.of(tally) for name, tally in groups.items() if tally.users},
         days=[(day.known_until, Comparison.of(day.groups["all"])) for day in days],
-        shop={"customers": len(run.users.ids), "has_orders": False},
+        num_customers=len(run.customers),
+        counts_orders=run.model.together is not None,
         customers=sample_customers(run),
         products=product_pages(run),
     )

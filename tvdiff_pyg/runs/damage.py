@@ -16,7 +16,7 @@ REMEDY = "Restore it from a copy of the run, or train again into a new folder."
 def checksum(path: Path) -> str:
     """XXH3 keeps up with the disk. It guards against accidents, not against forgery."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 @contextmanager
