@@ -1,13 +1,13 @@
-"""What HTTP costs one client, what blocks gain for many, and whether a switch fails a request.
+"""The server beside a release's: requests a second, the first answer, memory, and a switch of runs.
 
-    tvdiff-pyg train gowalla --out runs/gowalla
-    python -m benchmarks.server runs/gowalla
+    pip install --no-deps --target RELEASE CHECKOUT_OF_THE_RELEASE
+    python -m benchmarks.server runs/gowalla --release RELEASE runs/gowalla-by-the-release
 
-It starts its own server on loopback, and its clients share the machine with that server.
+It starts its own servers on loopback, and its clients share the machine with them.
 
-Targets: the lists equal `recommend`'s; one client's median time is at most 1.3 times the
-in-process call's; 16 clients get at least 3 times one client's throughput; and no request fails
-while the server switches to a copy of the run under that load.
+Targets: the lists equal `recommend`'s, and no request fails while the server switches to a copy of
+the run under load. Beside the release, one client gets 8 times the requests a second and 16 clients
+3 times, the first answer comes in a third of the time, and the server holds half the memory.
 """
 
 import argparse
@@ -28,14 +28,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
-import torch
 
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.server.process import TOKEN_VARIABLE
 
-MOST_LATENCY_RATIO, LEAST_THROUGHPUT_RATIO = 1.3, 3
 CLIENTS, K = 16, 20
-ROUNDS, USERS_IN_ROUND = 6, 50
+ALONE = 300
+CHECKOUT = Path(__file__).parents[1]
 MOST_REQUESTS_WHILE_SWITCHING = 200_000
 
 
@@ -71,9 +70,10 @@ def many_clients(port: int, shares: list[Iterable[str]], on_reply: Callable[[Rep
 
 
 @contextmanager
-def server(link: Path, device: str) -> Iterator[tuple[int, psutil.Process]]:
-    command = [sys.executable, "-m", "tvdiff_pyg", "serve", link, "--port", "0", "--device", device]
+def server(run: Path, *flags: Any, code: Path = CHECKOUT) -> Iterator[tuple[int, psutil.Process]]:
+    command = [sys.executable, "-P", "-m", "tvdiff_pyg", "serve", run, "--port", "0", *flags]
     environment = {name: value for name, value in os.environ.items() if name != TOKEN_VARIABLE}
+    environment["PYTHONPATH"] = str(code.resolve())
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
         try:
             for line in process.stderr:
@@ -86,16 +86,23 @@ def server(link: Path, device: str) -> Iterator[tuple[int, psutil.Process]]:
             process.terminate()
 
 
-def alone(model: Recommender, port: int, users: list[str]) -> tuple[list[Reply], list[Reply]]:
-    """The same users in this process and over HTTP. The two take turns, to share any load."""
-    direct, served = [], []
-    for start in range(0, len(users), USERS_IN_ROUND):
-        for user in users[start : start + USERS_IN_ROUND]:
-            began = time.perf_counter()
-            items = [row.item for row in model.recommend(user, K)]
-            direct.append(Reply(user, time.perf_counter() - began, items, None))
-        one_client(port, users[start : start + USERS_IN_ROUND], served.append)
-    return direct, served
+def measure(
+    run: Path, users: list[str], device: str, code: Path
+) -> tuple[dict[str, float], list[Reply]]:
+    replies: list[Reply] = []
+    start = time.perf_counter()
+    with server(run, "--device", device, code=code) as (port, process):
+        figures = {"first_answer_s": time.perf_counter() - start}
+        figures["first_answer_s"] += many_clients(port, [users[:1]], replies.append)
+        for name, shares in {
+            "one_client": [users[:ALONE]],
+            "many_clients": [users[n::CLIENTS] for n in range(CLIENTS)],
+        }.items():
+            count = sum(map(len, shares))
+            figures[f"{name}_per_second"] = count / many_clients(port, shares, replies.append)
+            figures |= {f"{name}_{key}": ms for key, ms in times(replies[-count:]).items()}
+        figures["memory_mb"] = process.memory_info().rss / 1e6
+    return {name: round(figure, 2) for name, figure in figures.items()}, replies
 
 
 def while_switching(port: int, link: Path, users: list[str]) -> tuple[list[Reply], bool]:
@@ -121,7 +128,7 @@ def while_switching(port: int, link: Path, users: list[str]) -> tuple[list[Reply
 
 def times(replies: list[Reply]) -> dict[str, float]:
     median, p99 = 1000 * np.percentile([reply.seconds for reply in replies], [50, 99])
-    return {"requests": len(replies), "median_ms": round(median, 2), "p99_ms": round(p99, 2)}
+    return {"median_ms": round(median, 2), "p99_ms": round(p99, 2)}
 
 
 def differing(model: Recommender, replies: list[Reply]) -> int:
@@ -139,52 +146,35 @@ def differing(model: Recommender, replies: list[Reply]) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("run", type=Path, help="a finished run's folder")
-    parser.add_argument("--requests", type=int, default=10_000, help="from the 16 clients")
+    parser.add_argument("--release", type=Path, nargs=2, help="where it is installed, and its run")
+    parser.add_argument("--requests", type=int, default=5_000, help="from the 16 clients")
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
 
     model = Recommender.load(arguments.run, device=arguments.device)
     users = random.Random(0).choices(model.users, k=arguments.requests)
-    model.recommend(users[0], K)
-    tenth, crowd, seconds, memory = arguments.requests // 10, [], 0.0, {}
+    model.recommend(users[0], K)  # Whatever is compiled once after an install.
+    now, replies = measure(arguments.run, users, arguments.device, CHECKOUT)
     with TemporaryDirectory() as folder:
         link = Path(folder).resolve() / "current"
         link.symlink_to(arguments.run.resolve())
-        with server(link, arguments.device) as (port, process):
-            for part in (users[:tenth], users[tenth:]):
-                shares = [part[n::CLIENTS] for n in range(CLIENTS)]
-                seconds += many_clients(port, shares, crowd.append)
-                memory[f"after_{len(crowd)}"] = round(process.memory_info().rss / 1e6)
-            direct, served = alone(model, port, users[: ROUNDS * USERS_IN_ROUND])
+        with server(link, "--device", arguments.device) as (port, _):
             switching, switched = while_switching(port, link, users)
-            memory["after_switch"] = round(process.memory_info().rss / 1e6)
-
-    one_rate = len(served) / sum(reply.seconds for reply in served)
-    latency_ratio = times(served)["median_ms"] / times(direct)["median_ms"]
-    throughput_ratio = len(crowd) / seconds / one_rate
-    failed = sum(reply.items is None for reply in (*crowd, *served, *switching))
-    unequal = sum(a.items != b.items for a, b in zip(direct, served, strict=True))
-    unequal_in_blocks = differing(model, crowd[: len(served)])
-    report = {
-        "run": repr(model),
-        "device": arguments.device,
-        "threads": torch.get_num_threads(),
-        "in_process": times(direct),
-        "one_client": times(served) | {"per_second": round(one_rate), "lists_differ": unequal},
-        f"{CLIENTS}_clients": times(crowd)
-        | {"per_second": round(len(crowd) / seconds), "lists_differ": unequal_in_blocks},
-        "while_switching": times(switching) | {"switched": switched},
-        "failed_requests": failed,
-        "server_memory_mb": memory,
-        "latency_ratio": round(latency_ratio, 2),
-        "throughput_ratio": round(throughput_ratio, 2),
-    }
+    report = {"run": repr(model), "now": now, "while_switching": times(switching)}
     met = {
-        "lists": not (unequal or unequal_in_blocks),
-        "latency": bool(latency_ratio <= MOST_LATENCY_RATIO),
-        "throughput": throughput_ratio >= LEAST_THROUGHPUT_RATIO,
-        "switch": switched and not failed,
+        "lists": not differing(model, replies[:ALONE] + replies[-ALONE:]),
+        "switch": switched and all(reply.items is not None for reply in replies + switching),
     }
+    if arguments.release:
+        code, run = arguments.release
+        report["release"] = before = measure(run, users, arguments.device, code)[0]
+        report["ratios"] = ratios = {name: round(now[name] / before[name], 3) for name in now}
+        met |= {
+            "one_client": bool(ratios["one_client_per_second"] >= 8),
+            "many_clients": bool(ratios["many_clients_per_second"] >= 3),
+            "first_answer": bool(ratios["first_answer_s"] <= 1 / 3),
+            "memory": bool(ratios["memory_mb"] <= 1 / 2),
+        }
     print(json.dumps(report | {"targets_met": met}, indent=2))
     sys.exit(not all(met.values()))
 
