@@ -22,7 +22,7 @@ _CLOCK = (
 )
 _CLOCK_FORMAT = re.compile(r"[\s,]*T?(%[HI]:%M(:%S)?|%X)([.,]%f)?(\s*%p)?(\s*(%z|%?Z|UTC|GMT))*")
 _ZONE = re.compile(r"\s*(Z\b|UTC|GMT)?\s*([-+]\d[\d:]*)?", re.I)
-_THREE_NUMBERS = re.compile(r"(\D*)(\d\d?)([-/. ]+)(\d\d?)([-/. ]+)(\d\d|\d{4})\.?")
+_THREE_NUMBERS = re.compile(r"(\D*)(\d\d?)([-/., ]+)(\d\d?)([-/., ]+)(\d\d|\d{4})(\D.*)?")
 _DIGITS = re.compile(r"(\d{7,8})(?:\.0)?")
 _HOURS_FROM_UTC = {
     **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
@@ -75,13 +75,14 @@ def parse_date(order: str, key: str) -> datetime:
     date, cut, after = key.partition(_CUT)
     if digits := _DIGITS.fullmatch(date):
         date = _dashed(digits[1].zfill(8))
+    elif re.fullmatch(r"[-+]?[\d,']*\.?[\d,]*", date):  # a number, or a clock alone
+        raise ValueError(key)
     if numbers := _THREE_NUMBERS.fullmatch(date):
         # dateutil would swap a day and a month that do not fit, and say nothing.
         fields = dict(zip(order, numbers.group(2, 4, 6), strict=True))
         year = "%Y" if len(fields["y"]) == 4 else "%y"
-        date = str(datetime.strptime("{y} {m} {d}".format(**fields), f"{year} %m %d").date())
-    elif re.fullmatch(r"[-+]?[\d,' ]*\.?[\d,]*", date):
-        raise ValueError(key)
+        day = datetime.strptime("{y} {m} {d}".format(**fields), f"{year} %m %d").date()
+        date = f"{numbers[1]}{day} {(numbers[7] or '').lstrip('.')}".strip()
     with suppress(ValueError):
         return datetime.fromisoformat(f"{date}T00:00{after}" if cut else date)
     # JavaScript's GMT+0100 (its zone's name) is ahead of UTC. dateutil would put it behind.

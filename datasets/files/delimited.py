@@ -64,9 +64,11 @@ class DelimitedText:
         """Runs of whole rows below the header, each with whether it is the last."""
         above, rest = self._dialect.start + self._dialect.has_header, ""
         for piece, following in pairwise(chain(self._pieces, [""])):
-            text, rest = self._quoting.whole_rows(
-                rest + piece.replace(self._dialect.sep, self._sep)
-            )
+            piece = piece.replace(self._dialect.sep, self._sep)
+            if rest and '"' not in piece and not self._settings.escape:  # nothing closes the quote
+                text, rest = "", rest + piece
+            else:
+                text, rest = self._quoting.whole_rows(rest + piece)
             if above and text:
                 rows = [row.removesuffix("\n") for row in self._quoting.rows(text)[:above]]
                 self._note_skipped(rows[: above - self._dialect.has_header])

@@ -32,7 +32,7 @@ class TextColumn:
     def add(self, row_numbers: Integers, cells: Cells) -> None:
         self._waiting.append(_Part(self.where, row_numbers, cells, self._keys(cells)))
         self._waiting_rows += len(cells)
-        if self._waiting_rows > 2 * len(self._met):  # each pass hashes the texts met so far again
+        if self._waiting_rows > 4 * len(self._met):  # each pass hashes the texts met so far again
             self._encode()
 
     def codes(self) -> Integers:

@@ -104,7 +104,10 @@ class TimeColumn(ParsedColumn):
         return times.round(6, out=times)  # so that one instant is one number, however it is written
 
     def _split(self, cells: Cells) -> tuple[Cells, Floats]:
-        return dates.split_clocks(dates.space_digits(cells) if self._is_digits else cells)
+        encoded = cells.dictionary_encode()  # the rows of an order share their time
+        texts = dates.space_digits(encoded.dictionary) if self._is_digits else encoded.dictionary
+        days, clocks = dates.split_clocks(texts)
+        return days.take(encoded.indices), clocks[encoded.indices.to_numpy()]
 
     def _parse(self, parse: Callable[[str], datetime], key: str) -> float:
         if re.match(r"0+([-/.]0+){2}\b", key):  # no date, with a clock

@@ -138,6 +138,14 @@ def test_no_part_of_a_time_is_made_up(dated, odd):
         rows_of(dated("2024-01-01", odd))
 
 
+@pytest.mark.parametrize(
+    "form", ["{}/{}/2024 2 PM", "{}.{}.24 - 14:00", "{} {}, 2024", "Thu {}-{}-24"]
+)
+def test_no_date_escapes_the_order_of_its_column(dated, form):
+    moments = moments_of(dated(form.format(25, 1), form.format(1, 2)))
+    assert [moment[:10] for moment in moments] == ["2024-01-25", "2024-02-01"]
+
+
 def test_advice_for_an_ambiguous_date_works_when_pasted(dated):
     digits, short = dated("01022024", "02012024"), dated("1-2-24 9:00", "2-1-24 9:00")
     for path in (CASES / "times-dotted-ambiguous.csv", digits, short):
