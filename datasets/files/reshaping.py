@@ -82,9 +82,9 @@ def split_list(cell: str, sep: str | None, is_written_out: bool = False) -> list
         with suppress(ValueError, RecursionError):
             return _flattened(json.loads(cell, parse_float=str))
         bare = r"[^\s,][^,]*" if "," in cell or not re.search(r"""["']|\d\s+\d""", cell) else r"\S+"
-        entries = map(_unquoted, re.findall(f"{_QUOTED}|{bare}", cell[1:-1], re.S))
-        return [entry for entry in entries if entry.strip()]
-    entries = cell.split(None if sep == " " else sep) if sep else [cell]
+        entries = list(map(_unquoted, re.findall(f"{_QUOTED}|{bare}", cell[1:-1], re.S)))
+    else:
+        entries = cell.split(None if sep == " " else sep) if sep else [cell]
     return [entry for entry in entries if entry.strip()]
 
 

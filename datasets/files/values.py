@@ -82,7 +82,7 @@ class ParsedColumn(TextColumn):
         codes = self.codes()
         self._converted = [np.concatenate(self._converted)]
         ways = (np.array(values)[codes] + self._converted[0] for values in self._ways.values())
-        first = next(ways)
+        first: Floats = next(ways)
         if self._doubt and any((outcome(first) != outcome(other)).any() for other in ways):
             raise self._doubt
         return first
