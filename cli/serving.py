@@ -18,7 +18,7 @@ from tvdiff_pyg.cli.options import Device, Run
 from tvdiff_pyg.database.address import without_password
 from tvdiff_pyg.serving import ServingWarning
 from tvdiff_pyg.serving.lists import LIST_FIELDS, answer
-from tvdiff_pyg.serving.output import DatabaseOutput, Output
+from tvdiff_pyg.serving.output import DatabaseOutput, Output, require_no_source
 from tvdiff_pyg.serving.request import Request, Rule, declared
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.settings import DataSettings
@@ -89,6 +89,7 @@ class Service:
     def open(self, run: Path) -> ServedRun:
         self._output = Output.choose(self.output, self.format, self.escape_formulas, self.table)
         self._run = load(run, self.device)
+        require_no_source(self.table, self._run.config.data)
         columns = {"title_col": self.title_col, "titles_id_col": self.titles_id_col}
         self._run.use_titles(self.titles, encoding=self.encoding, **columns)
         return self._run

@@ -77,6 +77,17 @@ def test_a_database_needs_a_table_and_a_table_a_database(database, model, cli, t
     assert items(database) == ["old"] and not (tmp_path / "lists.csv").exists()
 
 
+@pytest.mark.parametrize("source", [("--table", "orders"), ("--query", 'SELECT * FROM "orders"')])
+def test_the_table_that_a_run_came_from_is_not_replaced(database, orders_csv, source, cli):
+    run = orders_csv.parent / "run"
+    cli("train", database.uri, *source, "--model", "popularity", "--out", run)
+    output = ("--output", database.uri, "--table", "orders")
+    assert "another name" in " ".join(
+        cli("recommend", run, "--all", *output, ok=False).stderr.split()
+    )
+    assert database.sql("SELECT count(customer_id) FROM orders") == ["240"]
+
+
 def test_a_table_with_the_columns_keeps_its_types_and_views(database):
     database.sql(
         "CREATE TABLE lists (item bigint, rank smallint, made text DEFAULT 'tonight');\n"

@@ -1,5 +1,6 @@
 """Where rows go, and in which format."""
 
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.atomic import replacing
 from tvdiff_pyg.serving import formats
+from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.text import quoted
 
 _BY_SUFFIX = {
     ".csv": "csv",
@@ -20,6 +23,7 @@ _BY_SUFFIX = {
     ".parquet": "parquet",
     ".txt": "table",
 }
+_QUERIED = re.compile(r"\b(?:from|join)\s+([\w.]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,21 @@ class DatabaseOutput:
 
     def write(self, rows: formats.OutputRows, columns: Sequence[str], _: TextIO) -> None:
         formats.write_database(self.address, self.table, columns, rows)
+
+
+def require_no_source(table: str | None, data: DataSettings) -> None:
+    """One slip of ``--table`` must not replace a shop's orders with its lists."""
+    queried = _QUERIED.findall(f"{data.query} {data.items_query}".replace('"', ""))
+    sources = filter(None, (data.table, data.items_table, *queried))
+    if table and _bare(table) in map(_bare, sources):
+        raise SettingsError(
+            f"The run's data came from a table called {quoted(table)}, which would be replaced. "
+            f"Give {option('table')} another name."
+        )
+
+
+def _bare(table: str) -> str:
+    return table.lower().removeprefix("public.")
 
 
 @contextmanager

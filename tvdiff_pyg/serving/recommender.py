@@ -14,7 +14,7 @@ from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.runs import Event, RunFolder
 from tvdiff_pyg.serving.answering import Answering
 from tvdiff_pyg.serving.export import export_vectors
-from tvdiff_pyg.serving.output import Output
+from tvdiff_pyg.serving.output import Output, require_no_source
 from tvdiff_pyg.serving.records import Recommendation
 from tvdiff_pyg.serving.rules import whole_number
 from tvdiff_pyg.serving.saving import copy_run
@@ -137,6 +137,7 @@ class Recommender(Answering):
         self, records: Iterable[Any], output: str | Path, *, table: str | None = None
     ) -> None:
         """Write records, such as those of :meth:`stream`, to a file or to a database's table."""
+        require_no_source(table, self._run.config.data)
         target, records = Output.choose(output, None, True, table), iter(records)
         first = list(islice(records, 1))
         columns = [field.name for field in fields(first[0] if first else Recommendation)]
