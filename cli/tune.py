@@ -39,7 +39,7 @@ def tune(
     require_extra("optuna", "tune")
     flags = {"model": model, "preset": preset, "epochs": epochs, "seed": seed, "device": device}
     values = gather_settings(config, assignments, **flags, **reading)
-    title = resolve_config(data, values).title
+    draft = resolve_config(data, values)
     from tvdiff_pyg.experiments import tuning
 
     tuned = tuning.tune(data, values, trials, budget, out, note)
@@ -51,9 +51,11 @@ def tune(
         table.add_row(name, f"{value:.4g}" if isinstance(value, float) else str(value))
     start = "failed" if tuned.preset_score is None else f"scores {tuned.preset_score:.4f}"
     counts = ", ".join(f"{count} {state}" for state, count in tuned.trials.items())
-    command = shlex.join(["tvdiff-pyg", "train", data, *plugin_flags(), "--config", tuned.config])
+    command = shlex.join(
+        ["tvdiff-pyg", "train", draft.source, *plugin_flags(), "--config", tuned.config]
+    )
     console.print(table)
     console.print(
-        f"\n{plain(title)}: validation NDCG@20 {tuned.best_score:.4f}; the preset {start}."
+        f"\n{plain(draft.title)}: validation NDCG@20 {tuned.best_score:.4f}; the preset {start}."
     )
     console.print(f"Trials: {counts}.\nTrain with: {plain(command)}", soft_wrap=True)

@@ -54,6 +54,19 @@ def test_it_is_in_no_file_and_no_message(spelling, database, orders_csv, cli, mo
         assert path.is_dir() or not has_secret(path.read_text("latin-1")), path
 
 
+@pytest.mark.slow
+def test_it_is_in_no_file_of_an_experiment(database, orders_csv, cli, monkeypatch):
+    monkeypatch.chdir(orders_csv.parent)
+    items = "SELECT DISTINCT product_id, 'Mug' AS title FROM orders"
+    source = (database.uri, "--table", "orders", "--items", database.uri, "--items-query", items)
+    said = cli("compare", *source, "--models", "popularity,itemknn").output
+    said += cli("tune", *source, "--model", "itemknn", "--trials", 1).output
+    said += cli("tune", *source, "--model", "itemknn", "--trials", 1, "--json").output
+    files = [path for path in orders_csv.parent.glob("experiments/**/*") if path.is_file()]
+    assert files and not has_secret(said)
+    assert not [path for path in files if has_secret(f"{path} {path.read_text('latin-1')}")]
+
+
 @pytest.mark.parametrize("spelling", BROKEN)
 def test_a_mistyped_address_is_not_quoted(spelling, database, orders_csv, cli):
     address = spelling.replace("SOCKET", database.folder)
