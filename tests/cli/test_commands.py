@@ -80,6 +80,7 @@ def test_a_failure_is_one_message_and_leaves_nothing(arguments, named, cli, tmp_
     assert result.stdout == "" and not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_datasets_and_models_are_listed(cli, cli_json):
     listed = cli_json("datasets")
     assert list(listed) == ["demo", *BENCHMARKS]

@@ -36,6 +36,7 @@ def has_secret(text):
     return "hunter2" in text or "s3cr" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", WORKING)
 def test_it_is_in_no_file_and_no_message(spelling, database, orders_csv, cli, monkeypatch):
     monkeypatch.chdir(orders_csv.parent)

@@ -18,6 +18,7 @@ from tvdiff_pyg.settings import BENCHMARKS
 TRAIN, TEST = b"5\t10\t1\r\n5\t30\t1\r\n7\t30\t1\r\n", b"7\t10\t1\r\n7\t99\t1\r\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "counts"),
     [
@@ -82,6 +83,7 @@ def test_cached_files_follow_the_umask(tiny_mirror, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_download_that_fails_once_is_tried_again_in_silence(tiny_mirror, monkeypatch):
     requests, records = [], []
 

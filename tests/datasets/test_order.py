@@ -229,6 +229,7 @@ def test_a_next_item_benchmark_hides_its_items_numbers(tmp_path, monkeypatch, na
         load_data("beauty-next", DataSettings(split="time"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["beauty-next", "sports-next"])
 def test_real_next_item_benchmarks_have_their_published_counts(name, mirror):
     loaded = load_data(name)

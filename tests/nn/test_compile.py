@@ -53,6 +53,7 @@ def sorts(monkeypatch):
     return calls
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cached", [True, False])
 @pytest.mark.parametrize("given", ["edges", "EdgeIndex", "weights", "learnt weights", "degrees"])
 def test_the_compiled_layer_matches_the_eager_one(cached, given, edges, x, device):

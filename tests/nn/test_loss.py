@@ -36,6 +36,7 @@ def test_logits_of_minus_200_stay_finite(entropy):
     assert loss.isfinite() and users.grad.isfinite().all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [2, 20])
 def test_the_sampled_energy_and_its_gradients_are_unbiased(rows, random_rows):
     history = random_rows(rows, 30).nonzero().t()

@@ -25,7 +25,7 @@ from tvdiff_pyg.settings import BENCHMARKS
 
 _, *PARTS = re.split(r"(?m)^## (.+)\n", Path(__file__).with_name("examples.txt").read_text("utf-8"))
 PAGES = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
-SLOW_PAGES = ("README", "deployment", "layers", "own-model", "results", "training")
+QUICK_PAGES = ("guide", "files", "item-features", "dashboard", "distributed")
 
 PLACEHOLDERS = {"FILE": "orders.csv", "DATA": "gowalla", "CATALOGUE": "products.csv"}
 PLACEHOLDERS |= {"NAME": "ease", "$port": "8001"}
@@ -66,7 +66,8 @@ def run_python(code, names):
 @pytest.mark.filterwarnings("ignore:Using 'NeighborSampler' without")
 @pytest.mark.usefixtures("workplace", "own_models")
 @pytest.mark.parametrize(
-    "page", [pytest.param(page, marks=[pytest.mark.slow] * (page in SLOW_PAGES)) for page in PAGES]
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page not in QUICK_PAGES)) for page in PAGES],
 )
 def test_the_pages_examples_run(page, cli, monkeypatch):
     monkeypatch.setattr(Recommender, "__init__", partialmethod(Recommender.__init__, epochs=1))

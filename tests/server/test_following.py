@@ -63,6 +63,7 @@ def diverge(folder):
     RunFolder(folder).finish(RunFolder(folder).result())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("harm", "cause"),
     [

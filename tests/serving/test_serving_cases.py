@@ -120,6 +120,7 @@ def test_a_moved_run_recommends_with_its_source_gone(cli, rows, write_pairs, pai
     assert len(before) == 900 and before[0]["title"] == f"The {before[0]['item']}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [("--epochs", 3), ("--epochs", 3, "--refit"), ("--model", "popularity")],

@@ -75,6 +75,7 @@ def test_the_real_compiler_takes_the_eager_step_in_at_most_150_calls(device):
     assert device.type == "cuda" or calls.generated > 0
 
 
+@pytest.mark.slow
 def test_a_run_is_one_graph_that_takes_every_batch(run, graphs):
     result = run(compile=True, matmul_precision="bf16", epochs=8).result()
     _, step = graphs  # The first is the test of the compiler.
@@ -127,6 +128,7 @@ def test_torchrun_is_refused(monkeypatch):
         require_compilable(resolve_config("demo", {"compile": True}))
 
 
+@pytest.mark.slow
 def test_a_missing_compiler_is_named_before_any_work(run, tmp_path):
     missing = {"cpp.cxx": ("no-such-compiler",), "fx_graph_cache": False}
     with (

@@ -42,6 +42,7 @@ def test_bfloat16_rounds_the_gradients_and_no_more(variant, random_rows, device)
         assert 0 < (ours - expected).norm() / expected.norm() < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TRAINED)
 def test_every_model_has_nearly_the_same_loss_in_bfloat16(name, random_rows, device):
     model = models.MODELS[name](SparseMatrix.from_dense(random_rows(30, 50))).to(device)

@@ -107,6 +107,7 @@ def test_bad_input_is_explained(cli, runs, tmp_path):
     assert "not at 7" in cli("plot", runs / "tvdiff", "-k", 7, ok=False).stderr
 
 
+@pytest.mark.slow
 def test_each_kind_of_experiment_draws_its_figures(shop, tmp_path, drawn):
     published = {str(shop): {"ndcg@20": 0.25}}
     rows = [Variant(label="a", model="ease"), Variant(label="b", model="bpr-mf", paper=published)]

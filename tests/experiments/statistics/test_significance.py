@@ -76,12 +76,14 @@ def test_users_without_a_value_are_left_out():
 
 @pytest.mark.parametrize("seeds", [2, 3, 5])
 def test_a_model_is_seldom_found_to_differ_from_itself(seeds):
-    ours, paired = share_found([both, users_alone], LOUD_SEEDS, seeds, trials=300)
-    assert ours <= 0.07 and paired > 0.25
+    assert share_found(LOUD_SEEDS, seeds, trials=300) <= 0.07
+    chance = np.random.default_rng(0)
+    paired = [users_alone(*(LOUD_SEEDS.draw(seeds, chance) for _ in "ab")) for _ in range(300)]
+    assert np.mean(np.array(paired) < 0.05) > 0.25
 
 
 def test_five_seeds_find_a_difference_of_four_standard_errors():
-    assert share_found([both], LOUD_SEEDS, 5, trials=400, errors=4)[0] >= 0.8
+    assert share_found(LOUD_SEEDS, 5, trials=400, errors=4) >= 0.8
 
 
 def test_the_noise_that_was_put_in_is_measured():

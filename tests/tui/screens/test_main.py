@@ -90,6 +90,7 @@ async def test_odd_series_survive_a_tiny_terminal_and_both_themes(root, dashboar
         assert not user.app.current_theme.dark
 
 
+@pytest.mark.slow
 async def test_names_and_messages_are_shown_as_text(root, dashboard):
     folder = write_run(root / "[" / "tmp]\x1b[31m", 1, source="[/tmp/x]")
     folder.log.append(Note(message="[/note]\x1b[1m"))
@@ -109,6 +110,7 @@ async def test_names_and_messages_are_shown_as_text(root, dashboard):
             assert "\x1b" not in user.screen
 
 
+@pytest.mark.slow
 async def test_each_preset_of_tvdiff_has_its_own_name(root, dashboard):
     write_run(root / "a", 1, preset="paper")
     write_run(root / "b", 1)
@@ -133,6 +135,7 @@ async def test_help_and_the_palette(root, dashboard):
         await user.sees("zebra")
 
 
+@pytest.mark.slow
 async def test_the_mouse_selects_a_run_a_tab_and_a_setting(root, dashboard):
     write_run(root / "a", 1)
     write_run(root / "b", 1)

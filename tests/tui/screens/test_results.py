@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from benchmarks.made_up_runs import epoch, finish, write_run
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -50,9 +52,10 @@ async def test_the_results_appear_when_the_run_finishes(root, dashboard):
         await user.sees("Nothing was held out")
 
 
+@pytest.mark.slow
 async def test_an_older_run_shows_what_it_has(root, dashboard):
     for manifest in FIXTURES.rglob("run.json"):
-        shutil.copytree(manifest.parent, root / manifest.parent.name)
+        shutil.copytree(manifest.parent, root / "-".join(manifest.parts[-3:-1]))
     async with dashboard((160, 48)) as user:
         await user.press("5", "escape")
         for _ in range(len(user.main_screen.table.runs)):
