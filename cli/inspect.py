@@ -22,13 +22,12 @@ def inspect(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Show what is read from the data, and every dropped row by reason."""
+    """Show what `train` would read from the data, and every dropped row by reason."""
     settings = DataSettings.parse(reading)
 
-    from tvdiff_pyg.datasets.named import prepare_named
-    from tvdiff_pyg.datasets.summary import summarize
+    from tvdiff_pyg.datasets.load import load_data
 
-    summary = summarize(prepare_named(data, settings))
+    summary = load_data(data, settings, prefer_time=True).summary()
     if as_json:
         print_json(summary)
         return
@@ -38,7 +37,14 @@ def inspect(
     table.add_column(justify="right")
     for name in ("rows", "users", "items", "interactions", "train_pairs", "test_pairs"):
         table.add_row(name.replace("_", " ").capitalize(), f"{summary[name]:,}")
-    for name in ("items_with_features", "new_items", "tokens", "vector_width"):
+    for name in (
+        "orders",
+        "guest_orders",
+        "items_with_features",
+        "new_items",
+        "tokens",
+        "vector_width",
+    ):
         if name in summary:
             table.add_row(name.replace("_", " ").capitalize(), f"{summary[name]:,}")
     for reason, rows in summary["dropped"].items():

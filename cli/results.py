@@ -48,9 +48,12 @@ def _test_table(config: RunConfig, result: Result) -> Table:
     columns |= {
         f"{name} ({group['users']:,})": group for name, group in groups.items() if group["users"]
     }
-    columns["popularity"] = result.popularity
+    if not (result.buy_again and result.recent_popularity):  # The weakest makes room.
+        columns["popularity"] = result.popularity
     if result.recent_popularity:
         columns["recent"] = result.recent_popularity
+    if result.buy_again:
+        columns["buy again"] = result.buy_again
     is_comparable = result.model == "tvdiff" and not result.update
     if is_comparable and config.source in BENCHMARKS and BENCHMARKS[config.source].paper:
         columns["the paper"] = BENCHMARKS[config.source].paper

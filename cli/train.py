@@ -40,7 +40,10 @@ def train(
     ] = None,
     deploy: Annotated[
         bool | None,
-        typer.Option("--deploy", help="Judge on the latest rows, then learn from every row."),
+        typer.Option(
+            help="Judge on the latest rows, then learn from every row. It is the default for your "
+            "own data, unless a split or a test is named."
+        ),
     ] = None,
     epochs: Annotated[int | None, typer.Option(help="The most epochs to train.")] = None,
     patience: Annotated[int | None, typer.Option(help="Epochs with no gain before a stop.")] = None,

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
         Yelp2018,
     )
     from tvdiff_pyg.datasets.demo import Demo
-    from tvdiff_pyg.datasets.graph import RATED_BY, RATES, LoadedData
+    from tvdiff_pyg.datasets.graph import RATED_BY, RATES
     from tvdiff_pyg.datasets.load import load_data
+    from tvdiff_pyg.datasets.loaded import LoadedData
     from tvdiff_pyg.datasets.sequences import BeautyNext, SportsNext
 
 __all__ = [
@@ -33,11 +34,11 @@ __all__ = [
     "load_data",
 ]
 
-_MODULES = ("graph", "load", "demo", "benchmarks", "sequences")
+_MODULES = ("load", "graph", "demo", "benchmarks", "sequences")
 
 
 def __getattr__(name: str) -> Any:
-    # Lazy, since all of these need torch, and reading a file does not.
+    # Lazy, since most of these need torch, and reading a file does not.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     modules = (import_module(f"{__name__}.{module}") for module in _MODULES)

@@ -6,9 +6,10 @@ from typing import ClassVar
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.datasets.base import SingleGraphDataset, Transform
-from tvdiff_pyg.datasets.built_in.published import UNSEEN, read_split
-from tvdiff_pyg.datasets.cutting import Parts
-from tvdiff_pyg.datasets.graph import pairs_graph
+from tvdiff_pyg.datasets.built_in.published import read_split
+from tvdiff_pyg.datasets.graph import as_graph
+from tvdiff_pyg.datasets.prepare import prepare
+from tvdiff_pyg.settings import DataSettings
 
 
 class BenchmarkDataset(SingleGraphDataset):
@@ -25,13 +26,15 @@ class BenchmarkDataset(SingleGraphDataset):
     name: ClassVar[str]
 
     def __init__(self, root: str | Path | None = None, transform: Transform | None = None) -> None:
-        train, test = self._parts = read_split(self.name, root)
-        super().__init__(pairs_graph(Parts(train.distinct(), test)), transform)
-        self.dropped_test_pairs = train.dropped[UNSEEN]
+        self._loaded = loaded = prepare(
+            self.name, *read_split(self.name, root), DataSettings(ordered=True)
+        )
+        super().__init__(loaded.data, transform)
+        self.dropped_test_pairs = loaded.dropped.get("test: unseen user or item", 0)
 
     def in_file_order(self) -> HeteroData:
         """The graph, with its training edges in the order of the file's lines."""
-        return pairs_graph(self._parts)
+        return as_graph(self._loaded.ids, self._loaded.train, self._loaded.window.wanted)
 
 
 class LastFM(BenchmarkDataset):

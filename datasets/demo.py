@@ -2,7 +2,8 @@
 
 from tvdiff_pyg.datasets.base import SingleGraphDataset, Transform
 from tvdiff_pyg.datasets.built_in.shop import generate_shop
-from tvdiff_pyg.datasets.graph import pairs_graph
+from tvdiff_pyg.datasets.prepare import prepare
+from tvdiff_pyg.settings import DataSettings
 
 
 class Demo(SingleGraphDataset):
@@ -13,4 +14,4 @@ class Demo(SingleGraphDataset):
     """
 
     def __init__(self, seed: int = 0, transform: Transform | None = None) -> None:
-        super().__init__(pairs_graph(generate_shop(seed)), transform)
+        super().__init__(prepare("demo", *generate_shop(seed), DataSettings()).data, transform)

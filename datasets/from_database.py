@@ -8,13 +8,13 @@ from tvdiff_pyg.database.reading import read_rows
 from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.typed import arrow_table
-from tvdiff_pyg.datasets.rows import Rows
+from tvdiff_pyg.datasets.rows import SourceRows
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 
 
-def read_database(address: str, settings: DataSettings) -> Rows:
+def read_database(address: str, settings: DataSettings) -> SourceRows:
     settings.refuse(("sep", "header", "skip_rows", "sheet"), "A database is not a file")
     with database_table(address, settings.table, settings.query) as table:
         reader = InteractionReader(table.name, settings)

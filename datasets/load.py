@@ -1,37 +1,24 @@
-"""From any source to a graph."""
+"""From any source to training and test rows. Only a graph as the source loads torch."""
 
-import os
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from scipy.sparse import issparse
-from torch_geometric.data import HeteroData
+import numpy as np
 
-from tvdiff_pyg.datasets import memory
-from tvdiff_pyg.datasets.catalogue.tensors import GraphCatalogue
-from tvdiff_pyg.datasets.files.reader import InteractionReader
-from tvdiff_pyg.datasets.files.table import Table
-from tvdiff_pyg.datasets.files.typed import arrow_table
-from tvdiff_pyg.datasets.graph import LoadedData, as_loaded
-from tvdiff_pyg.datasets.named import (
-    ALSO_FOR_TITLES,
-    built_in_name,
-    prepare_built_in,
-    prepare_with_catalogue,
-    read_paths,
-    read_test_file,
-)
-from tvdiff_pyg.datasets.prepare import Prepared, column_warnings
-from tvdiff_pyg.datasets.rows import Rows
+from tvdiff_pyg.datasets.built_in.published import read_attributes, read_sequences, read_split
+from tvdiff_pyg.datasets.built_in.shop import generate_shop
+from tvdiff_pyg.datasets.catalogue import Catalogue, read_catalogue
+from tvdiff_pyg.datasets.loaded import LoadedData
+from tvdiff_pyg.datasets.prepare import prepare
+from tvdiff_pyg.datasets.reading import ALSO_FOR_TITLES, is_graph, names_of, read_source
+from tvdiff_pyg.datasets.rows import SourceRows
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
-
-_TEXT = {"layout", "sep", "header", "skip_rows", "sheet"}
-_COLUMNS = {
-    *("user_col", "item_col", "time_col", "rating_col", "event_col", "event_weights"),
-    *("time_format", "decimal", "item_sep", "missing_ids"),
-}
-_SPLIT = {"split", "test_share", "test_from", "fold", "test"}
+from tvdiff_pyg.settings.benchmarks import BENCHMARKS, DEMO
+from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
+from tvdiff_pyg.text import listed, other_spelling
 
 
 def load_data(
@@ -47,82 +34,97 @@ def load_data(
         prefer_time: If the source has times, split by them unless the settings name a split,
             and keep them even if nothing is held out.
     """
-    return as_loaded(_prepare_source(source, settings or DataSettings(), prefer_time))
+    settings = settings or DataSettings()
+    if name := built_in_name(source):
+        return _load_built_in(name, settings)
 
-
-def read_source(
-    source: Any, settings: DataSettings, expect_adjacency: bool = False
-) -> tuple[str, Rows, Rows | None]:
-    """The name, the rows and any test rows of files or of data in memory."""
-    if names := _names(source):
-        return read_paths(names, settings, expect_adjacency)
-    return _read_object(source, settings)
-
-
-def _prepare_source(source: Any, settings: DataSettings, prefer_time: bool) -> Prepared:
-    if name := built_in_name(_names(source)):
-        return prepare_built_in(name, settings)
-
-    is_open = "split" not in settings.model_fields_set and not settings.test
-    seeks_times = prefer_time and (is_open or settings.split == "none")
+    seeks_times = prefer_time and (not settings.names_a_test or settings.split == "none")
     reading = settings.model_copy(update={"ordered": True}) if seeks_times else settings
     name, rows, test = read_source(source, reading)
-    if seeks_times and rows.times is not None:
-        by_time = is_open and test is None
-        settings = settings.model_copy(update={"split": "time"}) if by_time else reading
+    if seeks_times and rows.rows.timestamp is not None:
+        if test is not None or settings.split == "none":
+            settings = reading
+        elif _can_be_cut(rows):
+            settings = settings.model_copy(update={"split": "time"})
+        else:
+            rows.set(timestamp=None)
+            rows.notes.append("The times are too alike to split by, so the split is random.")
     own = None
-    if isinstance(source, HeteroData) and settings.attributes:
+    if is_graph(source) and settings.attributes:
+        from tvdiff_pyg.datasets.from_graph import GraphCatalogue
+
         settings.refuse(["items"], f"With {option('attributes', True)}, the graph is the catalogue")
         own = GraphCatalogue(source, rows.item_ids)
-    return prepare_with_catalogue(name, rows, test, settings, own)
+    return _with_catalogue(name, rows, test, settings, own)
 
 
-def _names(source: Any) -> list[Any]:
-    """The names or paths that a source consists of. Data in memory has none."""
-    parts = list(source) if isinstance(source, list | tuple) else [source]
-    return parts if all(isinstance(part, str | os.PathLike) for part in parts) else []
+def built_in_name(source: Any) -> str | None:
+    names = names_of(source)
+    return names[0] if len(names) == 1 and names[0] in (DEMO, *BENCHMARKS) else None
 
 
-def _read_object(source: Any, settings: DataSettings) -> tuple[str, Rows, Rows | None]:
-    # Options that describe a file are welcome as long as there is one for them to describe.
-    has_side_file = settings.titles or settings.items
-    for_files = set() if settings.test else _TEXT if has_side_file else _TEXT | ALSO_FOR_TITLES
-    for_tables = set() if settings.test else _COLUMNS - {"decimal"} if settings.items else _COLUMNS
-    for_tables = for_tables if settings.titles else {*for_tables, "title_col"}
-    not_for_frames = for_files - {"layout"} if settings.layout == "wide" else for_files
-    settings.refuse(("table", "query"), "Data in memory is not a database")
-    source, test = memory.collected(source), None
-    if memory.is_frame(source):
-        name = "the DataFrame"
-        settings.refuse(not_for_frames, "A DataFrame is not a file")
-        rows = _read_table(memory.frame_table(source, settings.layout == "wide"), settings)
-    elif issparse(source):
-        name = "the matrix"
-        settings.refuse(
-            {*for_files, *for_tables, "weight_col"}, "A matrix is not a file or a table"
-        )
-        rows = memory.matrix_interactions(source, settings)
-    elif isinstance(source, HeteroData):
-        name = "the graph"
-        settings.refuse({*for_files, *for_tables, "min_rating"}, "A graph is not a file or a table")
-        rows, test = memory.graph_interactions(source, settings)
-        if test is not None:
-            settings.refuse(_SPLIT, "The graph has its own test pairs, in edge_label_index")
-    elif hasattr(source, "__arrow_c_stream__"):
-        name = f"the {type(source).__name__}"
-        settings.refuse(not_for_frames, f"A {type(source).__name__} is not a file")
-        rows = _read_table(arrow_table(name, source), settings)
-    else:
+def load_catalogue(
+    settings: DataSettings, item_ids: list[str], kinds: Mapping[str, str] | None = None
+) -> Catalogue:
+    """The catalogue file of the settings, which must describe some of these items."""
+    catalogue = read_catalogue(Path(str(settings.items)).expanduser(), settings, kinds)
+    known = set(item_ids)  # a run may spell 17850 as 17850.0
+    absent = known.difference(catalogue.ids)
+    spelled = {
+        id_: other for id_ in {*catalogue.ids} - known if (other := other_spelling(id_)) in absent
+    }
+    catalogue.ids = list(map(spelled.get, catalogue.ids, catalogue.ids))
+    catalogue.unavailable = {spelled.get(id_, id_) for id_ in catalogue.unavailable}
+    if item_ids and known.isdisjoint(catalogue.ids):
         raise DataError(
-            f"Cannot read a {type(source).__name__}. Give a benchmark's name, a path or a list of "
-            "paths, a pandas, polars or Arrow table, a SciPy sparse matrix or HeteroData."
+            f"{settings.items} shares no id with the pairs: it has {listed(catalogue.ids, 3)}, and "
+            f"they have {listed(item_ids, 3)}. Check {option('items_id_col')}, and how the "
+            "ids are spelled."
         )
-    return name, rows, read_test_file(settings) if test is None else test
+    return catalogue
 
 
-def _read_table(table: Table, settings: DataSettings) -> Rows:
-    reader = InteractionReader(table.name, settings)
-    reader.add(table)
-    rows = reader.finish()
-    rows.notes += column_warnings(rows)
-    return rows
+def _can_be_cut(source: SourceRows) -> bool:
+    """Whether the rows that count have two different times."""
+    times = source.rows.had().timestamp
+    assert times is not None
+    return bool(np.fmin.reduce(times, initial=np.inf) < np.fmax.reduce(times, initial=-np.inf))
+
+
+def _load_built_in(name: str, settings: DataSettings) -> LoadedData:
+    if name == DEMO or not BENCHMARKS[name].sequences:
+        _refuse_all_but(set() if name == DEMO else {"ordered"}, name, settings)
+        return _with_catalogue(
+            name, *(generate_shop() if name == DEMO else read_split(name)), settings
+        )
+    benchmark = BENCHMARKS[name]
+    splitting = {"items": {"split", "test_share"}, "leave-last-out": {"split"}}
+    extras = {"repeats"} if benchmark.baskets else {"attributes"}
+    _refuse_all_but({"ordered", *extras, *splitting.get(settings.split, ())}, name, settings)
+    in_order = {"ordered": True} if settings.split == "items" else {"split": "leave-last-out"}
+    settings = settings.model_copy(update={**in_order, "repeats": benchmark.baskets})
+    own = read_attributes(name) if settings.attributes else None
+    return _with_catalogue(name, read_sequences(name), None, settings, own)
+
+
+def _with_catalogue(
+    name: str,
+    rows: SourceRows,
+    test: SourceRows | None,
+    settings: DataSettings,
+    own: Catalogue | None = None,
+) -> LoadedData:
+    """The items are described by the catalogue file, together with the source's ``own``."""
+    catalogue = own
+    if own is None:
+        settings.refuse(["attributes"], f"There are no attributes in {name}")
+    if settings.items:
+        from_file = load_catalogue(settings, rows.item_ids)
+        catalogue = own.joined(from_file) if own else from_file
+    return prepare(name, rows, test, settings, catalogue)
+
+
+def _refuse_all_but(allowed: set[str], name: str, settings: DataSettings) -> None:
+    fixed = DataSettings.model_fields.keys() - {*allowed, *CATALOGUE_SETTINGS, "split_seed"}
+    for_the_catalogue = {*ALSO_FOR_TITLES, "decimal"} if settings.items else set()
+    settings.refuse(fixed - for_the_catalogue, f"{name} comes prepared, with its own test pairs")

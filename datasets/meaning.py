@@ -24,11 +24,16 @@ from tvdiff_pyg.datasets.files.values import (
     ParsedColumn,
     single_precision,
 )
-from tvdiff_pyg.datasets.rows import Mask, Rows
+from tvdiff_pyg.datasets.rows import SourceRows
+from tvdiff_pyg.interactions.sorting import Mask
 from tvdiff_pyg.text import counted
 
+_NEXT_TO_NOTHING = -1e-30
 
-def apply_values(rows: Rows, columns: Mapping[Role, ParsedColumn], selection: Selection) -> None:
+
+def apply_values(
+    rows: SourceRows, columns: Mapping[Role, ParsedColumn], selection: Selection
+) -> None:
     """Give the rows their weights and quantities, and drop those that say nothing."""
     used, least = selection.used, selection.settings.min_rating
     void: dict[str, Mask] = {}
@@ -72,23 +77,38 @@ def apply_values(rows: Rows, columns: Mapping[Role, ParsedColumn], selection: Se
             quantities[is_return] = -np.abs(quantities[is_return])
     if weights is not None:
         where = columns[WEIGHT if WEIGHT in columns else EVENT].where
-        rows.weights = single_precision(np.abs(weights), where)
+        rows.set(weight=single_precision(np.abs(weights), where))
         void |= {"no weight": np.isnan(weights), "weight of 0": weights == 0}
     if quantities is not None:
-        void["quantity of 0"] = quantities == 0
-        rows.quantities = quantities.clip(-1e25, 1e25).astype(np.float32)
-        unwanted["return"] = quantities < 0
+        void["quantity of 0"], quantities = quantities == 0, quantities.clip(-1e25, 1e25)
+    elif is_rated_by_quantity and least is not None and (ratings < least).any():
+        # The threshold was asked for in place of returns, so a row under it takes nothing back.
+        quantities = np.where(ratings < least, _NEXT_TO_NOTHING, 1)
+    judge(rows, void, unwanted, quantities)
 
-    is_gone = np.zeros(len(rows), bool)
-    for reason, marked in (*void.items(), *unwanted.items()):
-        rows.dropped[reason] += int((marked & ~is_gone).sum())
-        is_gone |= marked
-    if rows.orders is not None:
-        rows.dropped["no user"] += int(((rows.pairs[0] < 0) & ~is_gone).sum())
-        is_gone |= rows.pairs[0] < 0
-    rows.quantities = rows.orders = None
-    if is_gone.any():
-        rows.keep(~is_gone)
+
+def judge(
+    rows: SourceRows,
+    void: Mapping[str, Mask],
+    unwanted: Mapping[str, Mask],
+    quantities: Floats | None = None,
+) -> None:
+    """Drop the ``void`` rows, and turn the ``unwanted`` into dislikes. Both are by reason."""
+    if quantities is not None:
+        unwanted = {**unwanted, "return": quantities < 0}
+    is_counted = np.zeros(len(rows), bool)
+    for marks in (void, unwanted):
+        is_void = is_counted.copy()
+        for reason, marked in marks.items():
+            rows.dropped[reason] += int((marked & ~is_counted).sum())
+            is_counted |= marked
+    is_unwanted = is_counted & ~is_void
+    if quantities is not None:
+        rows.set(quantity=np.where(is_unwanted, quantities.clip(max=0), quantities).astype("f4"))
+    elif is_unwanted.any():
+        rows.set(quantity=(~is_unwanted).astype(np.float32))
+    if is_void.any():
+        rows.keep(~is_void)
 
 
 def _event_weights(column: ParsedColumn | None, selection: Selection) -> Floats | None:

@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
-from tvdiff_pyg.datasets.cutting import drop_unusable
 from tvdiff_pyg.datasets.files.ids import NULLS
 from tvdiff_pyg.datasets.files.remembered import Remembered
-from tvdiff_pyg.datasets.load import read_source
-from tvdiff_pyg.datasets.prepare import column_warnings
-from tvdiff_pyg.datasets.rows import Rows, minimums
+from tvdiff_pyg.datasets.filters import core, drop_impossible_times, minimums
+from tvdiff_pyg.datasets.reading import column_warnings, read_source
+from tvdiff_pyg.datasets.rows import REPEAT, SourceRows
 from tvdiff_pyg.datasets.seen_rows import comparable, matched, on_the_clock_of, require_same_zone
-from tvdiff_pyg.datasets.sorting import natural_order
 from tvdiff_pyg.datasets.swapped import require_unswapped
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.interactions.sorting import Integers, natural_order
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.manifest import Ids
 from tvdiff_pyg.text import counted, other_spelling, quoted
@@ -29,7 +27,7 @@ _MANY_ITEMS = 20
 
 def read_new_rows(
     source: Any, settings: Remembered, ids: Ids, past: Interactions, overlap: bool | None
-) -> Rows:
+) -> SourceRows:
     """The source's rows that ``past`` lacks, in order. New ids are numbered after the old.
 
     ``overlap`` says whether the source repeats rows of the run, where no time can tell.
@@ -41,15 +39,15 @@ def read_new_rows(
     of_a_whole_log = column_warnings(rows)  # In a day's rows it is no fault that no item recurs.
     rows.notes = [note for note in rows.notes if note not in of_a_whole_log]
     _require_like(past, rows, name)
-    if past.time is not None and rows.times is not None:
-        rows.times = on_the_clock_of(past.time.numpy(), rows.times, name, settings.time_zone)
-    drop_unusable(rows, np.inf if past.time is None else past.now)
+    if past.timestamp is not None and (times := rows.rows.timestamp) is not None:
+        rows.set(timestamp=on_the_clock_of(past.timestamp, times, name, settings.time_zone))
+    drop_impossible_times(rows, np.inf if past.timestamp is None else past.now)
     if not len(rows):
         raise DataError(f"No row is left in {name}.{rows.account()}")
-    if rows.times is not None:
-        rows.keep(rows.times.argsort(kind="stable"))
-    if past.time is None:
-        rows.times = None
+    rows.set(ordered=past.ordered, repeats=past.repeats)
+    rows.rows = rows.rows.sorted() if past.ordered else rows.rows
+    if past.timestamp is None:
+        rows.set(timestamp=None)
 
     rows.item_ids = _spelled_as(ids.items, rows.item_ids, "item", rows.notes)
     if settings.layout == "baskets":
@@ -64,18 +62,16 @@ def read_new_rows(
         rows.notes.append(f"Warning: the run has none of the items in {name}. Check the columns.")
 
     _number_after(ids, rows)
-    _drop_seen(rows, past, name, overlap)
-    if settings.min_user_items > 1 or settings.min_item_users > 1:
+    _drop_seen(rows, past.log, name, overlap)
+    if settings.has_minimums:
         _keep_core(rows, past, settings)
         _number_after(ids, rows)
     return rows
 
 
-def no_rows(ids: Ids, past: Interactions) -> Rows:
+def no_rows(ids: Ids, past: Interactions) -> SourceRows:
     """With the columns of the run's."""
-    times, weights = (None if c is None else c[:0].numpy() for c in (past.time, past.edge_weight))
-    pairs = np.empty((2, 0), np.int64)
-    return Rows(ids.users.copy(), ids.items.copy(), pairs, times=times, weights=weights)
+    return SourceRows(past[:0], ids.users.copy(), ids.items.copy())
 
 
 def extended(known: list[str], others: Sequence[str]) -> list[str]:
@@ -83,15 +79,20 @@ def extended(known: list[str], others: Sequence[str]) -> list[str]:
     return known + sorted({*others} - {*known}, key=natural_order)
 
 
-def _require_like(past: Interactions, rows: Rows, name: str) -> None:
-    if past.time is not None and rows.times is None:
+def _require_like(past: Interactions, rows: SourceRows, name: str) -> None:
+    if past.timestamp is not None and rows.rows.timestamp is None:
         raise DataError(
             f"The run's rows have times, and {name} has none. Export them too, or name their "
             f"column with {option('time_col')}."
         )
-    if past.edge_weight is not None and rows.weights is None:
+    if past.weight is not None and rows.rows.weight is None:
         raise DataError(f"The run's rows have weights, and {name} has none. Give a table of them.")
-    if past.edge_weight is None and rows.weights is not None:
+    if past.order_key is not None and rows.rows.order_key is None:
+        raise DataError(
+            f"The run's rows have orders, and {name} has none. Export them too, or name their "
+            f"column with {option('order_col')}."
+        )
+    if past.weight is None and rows.rows.weight is not None:
         raise DataError(
             f"The run's rows have no weights, so new ones cannot: leave out {option('weight_col')} "
             f"and {option('event_weights')}, or train afresh."
@@ -112,14 +113,14 @@ def _spelled_as(known: list[str], ids: list[str], noun: str, notes: list[str]) -
     return list(map(respelled.get, ids, ids))
 
 
-def _name_baskets(rows: Rows, ids: Ids, past: Interactions, lacks_rare_items: bool) -> None:
+def _name_baskets(rows: SourceRows, ids: Ids, past: Interactions, lacks_rare_items: bool) -> None:
     """A basket's id is only its line, so it is known by its items, or else gets the next number."""
     old = _baskets(past.user.tolist(), [ids.items[item] for item in past.item.tolist()])
     owners = defaultdict(list)
     for user, items in old.items():
         owners[items].append(ids.users[user])
     number = max((int(id_) for id_ in ids.users if id_.isdecimal()), default=0)
-    users, columns = rows.pairs.tolist()
+    users, columns = rows.rows.pairs.tolist()
     known = set(ids.items)
     for user, items in _baskets(users, [rows.item_ids[item] for item in columns]).items():
         if alike := owners[items & known if lacks_rare_items else items]:
@@ -136,43 +137,48 @@ def _baskets(users: list[int], items: list[str]) -> dict[int, frozenset[str]]:
     return {user: frozenset(basket) for user, basket in baskets.items()}
 
 
-def _number_after(ids: Ids, rows: Rows) -> None:
+def _number_after(ids: Ids, rows: SourceRows) -> None:
     users, items = (
         extended(known, [own[node] for node in np.unique(nodes)])
         for known, own, nodes in zip(
-            (ids.users, ids.items), (rows.user_ids, rows.item_ids), rows.pairs, strict=True
+            (ids.users, ids.items), (rows.user_ids, rows.item_ids), rows.rows.pairs, strict=True
         )
     )
     rows.adopt_ids(users, items)
 
 
-def _row_counts(ids: list[str], nodes: Tensor) -> dict[str, int]:
-    return dict(zip(ids, nodes.bincount(minlength=len(ids)).tolist(), strict=True))
+def _row_counts(ids: list[str], nodes: Integers) -> dict[str, int]:
+    return dict(zip(ids, np.bincount(nodes, minlength=len(ids)).tolist(), strict=True))
 
 
-def _drop_seen(rows: Rows, past: Interactions, name: str, overlap: bool | None) -> None:
+def _drop_seen(rows: SourceRows, past: Interactions, name: str, overlap: bool | None) -> None:
     """A row is its pair with its time and weight, and may be new only where it comes more often."""
-    old = [past.user.numpy() * len(rows.item_ids) + past.item.numpy()]
-    new: list[NDArray[Any]] = [rows.keys()]
-    if past.is_plain:
-        rows.drop(np.isin(new[0], old[0]), SEEN)
-        rows.merge_repeats()
+    past, later = past.resized(rows.rows.shape), rows.rows
+    if past.is_plain and past.quantity is None and later.quantity is None:
+        rows.drop(later.among(past), SEEN)
+        count, rows.rows = len(rows), rows.rows.merged()
+        rows.dropped[REPEAT] += count - len(rows)
         return
-    if past.time is not None and rows.times is not None:
+    old: list[NDArray[Any]] = [past.keys()]
+    new: list[NDArray[Any]] = [later.keys()]
+    if past.timestamp is not None and later.timestamp is not None:
         for columns, times in zip(
-            (old, new), comparable(past.time.numpy(), rows.times), strict=True
+            (old, new), comparable(past.timestamp, later.timestamp), strict=True
         ):
             columns.append(times)
-    if past.edge_weight is not None and rows.weights is not None:
-        old.append(past.edge_weight.numpy())
-        new.append(rows.weights)
+    for columns, log in ((old, past), (new, later)):
+        columns += [log.columns[key] for key in ("weight", "order_key") if key in past.columns]
+        columns.append(np.sign(log.columns.get("quantity", np.ones(len(log)))))
     is_seen = matched(old, new)
-    if past.time is not None:
+    if past.timestamp is not None:
         require_same_zone((old[0], old[1]), (new[0][~is_seen], new[1][~is_seen]), name)
     elif overlap is False:
         return
     elif (
-        not overlap and (past.repeats or rows.weights is not None) and 0 < is_seen.sum() < len(past)
+        not overlap
+        and (past.repeats or later.weight is not None)
+        and later.order_key is None
+        and 0 < is_seen.sum() < len(past)
     ):
         raise DataError(
             f"The run has no times, so {counted(int(is_seen.sum()), 'row')} of {name} may be old "
@@ -182,12 +188,9 @@ def _drop_seen(rows: Rows, past: Interactions, name: str, overlap: bool | None) 
     rows.drop(is_seen, SEEN)
 
 
-def _keep_core(rows: Rows, past: Interactions, settings: Remembered) -> None:
+def _keep_core(rows: SourceRows, past: Interactions, settings: Remembered) -> None:
     """The minimum counts apply to the old and the new rows together. No old row is dropped."""
-    pairs = np.concatenate([past.edge_index.numpy(), rows.pairs], axis=1)
-    core = Rows(rows.user_ids, rows.item_ids, pairs).distinct()
-    counts = (settings.min_user_items, settings.min_item_users)
-    core.keep_core(*counts)
-    for side, (least, reason) in enumerate(minimums(*counts)):
+    *kept, _ = core(past.resized(rows.rows.shape).followed_by(rows.rows).log, settings)
+    for side, (least, reason) in enumerate(minimums(settings)):
         if least > 1:
-            rows.drop(~np.isin(rows.pairs[side], core.pairs[side]), reason)
+            rows.drop(~kept[side][rows.rows.pairs[side]], reason)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tvdiff_pyg.datasets.files.times import format_moment
-from tvdiff_pyg.datasets.rows import Mask
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.interactions.sorting import Mask
 from tvdiff_pyg.options import option
 from tvdiff_pyg.text import counted
 

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from tvdiff_pyg.datasets.base import SingleGraphDataset, Transform
 from tvdiff_pyg.datasets.built_in.published import read_sequences
-from tvdiff_pyg.datasets.graph import pairs_graph
 from tvdiff_pyg.datasets.prepare import prepare
 from tvdiff_pyg.settings import DataSettings
 
@@ -24,7 +23,7 @@ class SequenceDataset(SingleGraphDataset):
 
     def __init__(self, root: str | Path | None = None, transform: Transform | None = None) -> None:
         rows, settings = read_sequences(self.name, root), DataSettings(split="leave-last-out")
-        super().__init__(pairs_graph(prepare(self.name, rows, None, settings).pairs), transform)
+        super().__init__(prepare(self.name, rows, None, settings).data, transform)
 
 
 class BeautyNext(SequenceDataset):

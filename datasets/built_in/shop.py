@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from tvdiff_pyg.datasets.cutting import Parts
-from tvdiff_pyg.datasets.rows import Rows
+from tvdiff_pyg.datasets.rows import SourceRows
 
 _DEPARTMENTS = {
     "camping": ("tent", "sleeping bag", "stove", "lantern", "hammock", "water filter"),
@@ -22,7 +21,7 @@ _SHOPPERS = 1_000
 _TEST_SHARE = 0.2
 
 
-def generate_shop(seed: int = 0) -> Parts:
+def generate_shop(seed: int = 0) -> tuple[SourceRows, SourceRows]:
     """Distinct pairs, sorted by user and item."""
     # The legacy generator's stream is frozen, so the shop is the same under every NumPy.
     random = np.random.RandomState(seed)
@@ -49,7 +48,8 @@ def generate_shop(seed: int = 0) -> Parts:
         train += [(shopper, item) for item in sorted(bought[held_out:])]
 
     user_ids = [f"shopper-{number}" for number in range(1, _SHOPPERS + 1)]
-    return Parts._make(
-        Rows(user_ids.copy(), names.tolist(), np.array(pairs).T, numbered=True)
+    train_rows, test_rows = (
+        SourceRows.of(user_ids, names.tolist(), np.array(pairs).T, numbered=True)
         for pairs in (train, test)
     )
+    return train_rows, test_rows

@@ -3,36 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import isnan
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from tvdiff_pyg.datasets.catalogue.cells import Kind
 from tvdiff_pyg.datasets.catalogue.tokens import tf_idf
 from tvdiff_pyg.datasets.files.columns import TITLE, matches
 from tvdiff_pyg.datasets.files.values import Floats
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.interactions import ItemFeatures
 
 _MOST_DEVIATIONS = 4
-
-
-class ItemArrays(NamedTuple):
-    """Features and values with a row for each item that was asked for."""
-
-    weights: csr_array
-    """Items x tokens."""
-    vectors: NDArray[np.float32]
-    tokens: list[str]
-    values: dict[str, list[list[str]]]
-    numbers: dict[str, list[float | None]]
-    unavailable: list[int]
-
-    @property
-    def described(self) -> NDArray[np.bool_]:
-        """A mask of the items that have any feature."""
-        return np.logical_or(np.diff(self.weights.indptr), self.vectors.any(axis=1))
 
 
 @dataclass
@@ -103,8 +86,10 @@ class Catalogue:
             ours.notes + theirs.notes,
         )
 
-    def describe(self, item_ids: Sequence[str], tokens: Sequence[str] = ()) -> ItemArrays:
-        """The features of these items, which depend on the catalogue alone.
+    def describe(
+        self, item_ids: Sequence[str], tokens: Sequence[str] = ()
+    ) -> tuple[ItemFeatures, dict[str, Any]]:
+        """The features of these items, which depend on the catalogue alone, and fields of ``Ids``.
 
         Args:
             tokens: Those of an earlier description, which then keep their numbers.
@@ -117,17 +102,19 @@ class Catalogue:
         weights.resize((len(self.ids) + 1, len(tokens)))  # type: ignore[arg-type]
         vectors = np.hstack([np.zeros((len(self.ids), 0), np.float32), *self.blocks().values()])
         rows, own = rows_of(item_ids, self.ids), self.rows_for(item_ids)
-        return ItemArrays(
-            weights[rows],
-            _with_empty_row(vectors)[rows],
-            tokens,
-            own.values,
-            {
-                name: [None if isnan(number) else number for number in numbers.tolist()]
-                for name, numbers in own.numbers.items()
-            },
-            [item for item, id_ in enumerate(item_ids) if id_ in self.unavailable],
+        features = ItemFeatures(
+            weights[rows].sorted_indices().astype(np.float32), _with_empty_row(vectors)[rows]
         )
+        numbers = {
+            name: [None if isnan(number) else number for number in numbers.tolist()]
+            for name, numbers in own.numbers.items()
+        }
+        return features, {
+            "tokens": tokens,
+            "catalogue": own.values or None,
+            "numbers": numbers or None,
+            "unavailable": [item for item, id_ in enumerate(item_ids) if id_ in self.unavailable],
+        }
 
 
 def rows_of(wanted: Sequence[str], ids: list[str]) -> list[int]:

@@ -25,7 +25,7 @@ _SEPARATORS = ("\t", "::", ";", ",", "|", " ")
 _MOST_LINES_ABOVE = 50
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
-Rows = dict[int, list[str]]
+SourceRows = dict[int, list[str]]
 """The sample's rows that are not empty, by their place in it."""
 
 
@@ -125,7 +125,7 @@ def find_header(line: str, role: Role) -> tuple[str, int] | None:
     return None
 
 
-def _refuse_narrow_start(name: str, rows: Rows, first: int, skipped: int) -> None:
+def _refuse_narrow_start(name: str, rows: SourceRows, first: int, skipped: int) -> None:
     """Counts of users and items often stand above a table, and look like rows of data."""
     width = _usual_width({at: row[: _filled_width(row)] for at, row in rows.items()})
     start = next((at for at, row in rows.items() if at >= first and len(row) >= width), first)
@@ -136,7 +136,7 @@ def _refuse_narrow_start(name: str, rows: Rows, first: int, skipped: int) -> Non
         )
 
 
-def _rows(sample: list[str], sep: str, settings: DataSettings) -> Rows:
+def _rows(sample: list[str], sep: str, settings: DataSettings) -> SourceRows:
     lines = (line.strip() for line in sample) if sep == " " else sample
     rows = enumerate(split_lines(lines, sep, settings, strict=False))
     return {at: [cell.strip() for cell in row] for at, row in rows if "".join(row).strip()}
@@ -149,7 +149,7 @@ def _names_the_keys(row: list[str], keys: Keys) -> bool:
     return all(found) and found[0] not in found[1:]
 
 
-def _heads_the_rest(rows: Rows, start: int, keys: Keys) -> bool:
+def _heads_the_rest(rows: SourceRows, start: int, keys: Keys) -> bool:
     """Rules out a row of group names, and a title such as "Orders by customer and product"."""
     below = {at: row for at, row in rows.items() if at > start}
     if not below:
@@ -164,12 +164,12 @@ def _filled_width(row: list[str]) -> int:
     return max(number for number, cell in enumerate(row, 1) if cell)
 
 
-def _usual_width(rows: Rows) -> int:
+def _usual_width(rows: SourceRows) -> int:
     widths = Counter(map(len, rows.values()))
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _best_separator(splits: dict[str, Rows], is_ragged: bool = False) -> str:
+def _best_separator(splits: dict[str, SourceRows], is_ragged: bool = False) -> str:
     def evenness(sep: str) -> tuple[bool, float]:
         rows, width = splits[sep], _usual_width(splits[sep])
         share = sum(len(row) == width for row in rows.values()) / len(rows) if width > 1 else 0
@@ -184,7 +184,7 @@ def _best_separator(splits: dict[str, Rows], is_ragged: bool = False) -> str:
     return max(splits, key=lambda sep: (evenness(sep), reach(sep)))
 
 
-def _is_adjacency(rows: Rows, sep: str) -> bool:
+def _is_adjacency(rows: SourceRows, sep: str) -> bool:
     """Lines of several lengths, of which no two start with the same user."""
     widths = Counter(map(len, rows.values()))
     if len({row[0] for row in rows.values()}) < len(rows) or len(widths) == 1 or max(widths) < 3:

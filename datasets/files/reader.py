@@ -33,7 +33,7 @@ from tvdiff_pyg.datasets.files.table import Block, Cells, Table, as_cells
 from tvdiff_pyg.datasets.files.times import TimeColumn
 from tvdiff_pyg.datasets.files.titles import commonest_titles, describe_the_items
 from tvdiff_pyg.datasets.meaning import apply_values
-from tvdiff_pyg.datasets.rows import Rows
+from tvdiff_pyg.datasets.rows import SourceRows
 from tvdiff_pyg.errors import DataError, NoRowsError
 from tvdiff_pyg.settings import DataSettings
 
@@ -80,7 +80,7 @@ class InteractionReader:
         for note in table.notes:
             self._notes[note].append(table.name)
 
-    def finish(self) -> Rows:
+    def finish(self) -> SourceRows:
         first = self._first
         if first is None or not self._rows:
             raise NoRowsError(f"{self._name} has no rows of data.")
@@ -104,9 +104,10 @@ class InteractionReader:
             for column in self._values.values():
                 column.keep(is_complete)
 
-        rows = Rows(ids[0], ids[1], codes[:2])
+        rows = SourceRows.of(ids[0], ids[1], codes[:2])
         if ORDER in first.used:
-            rows.orders, rows.order_ids = codes[2], ids[2]
+            rows.set(order_key=codes[2])
+            rows.order_ids = ids[2]
             rows.order_column = first.table.columns[first.used[ORDER]]
         rows.titles, rows.is_adjacency = titles, self.layout == "adjacency"
         rows.dropped, rows.notes = self._dropped, first.notes(self._not_positive)
@@ -114,7 +115,8 @@ class InteractionReader:
             rows.notes.append(note if len(names) == self._tables else f"{names[0]}: {note}")
         rows.notes += dict.fromkeys(doubts)
         if isinstance(times := self._values.pop(TIME, None), TimeColumn):
-            rows.times, rows.date_order = times.seconds(), times.date_order
+            rows.set(timestamp=times.seconds())
+            rows.date_order = times.date_order
         apply_values(rows, self._values, first)
         return rows
 

@@ -8,14 +8,14 @@ from tvdiff_pyg.datasets.files.progress import Progress
 from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.selection import key_columns
 from tvdiff_pyg.datasets.files.typed import parquet_table
-from tvdiff_pyg.datasets.rows import Rows
+from tvdiff_pyg.datasets.rows import SourceRows
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.text import counted, listed
 
 
 def read_files(
     name: str, paths: list[Path], settings: DataSettings, expect_adjacency: bool = False
-) -> Rows:
+) -> SourceRows:
     """Read files, folders and patterns as one table."""
     files, progress = find_files(paths), Progress()
     is_one_file = len(files) == 1 and files == paths

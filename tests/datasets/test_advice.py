@@ -55,7 +55,7 @@ SPELLED_OUT = {
     "one moment": ("user,item,time\nu,a,1\nu,b,1\n", TIME, {"split": "random"}, (1, 2, 2)),
     "unused times": (
         "user,item,t\nu,a,1\nu,b,2\n",
-        {"time_col": "t"},
+        {"time_col": "t", "split": "random"},
         {"split": "time"},
         (1, 2, 2),
     ),

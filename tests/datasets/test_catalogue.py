@@ -189,10 +189,10 @@ def test_the_item_split_hides_whole_items_of_the_catalogue(described, named):
 
 def test_a_newer_catalogue_keeps_the_tokens_numbers(write):
     newer = read_catalogue(write("id,title\na,blue mug\nb,blue cup\n"), DataSettings())
-    arrays = newer.describe(["b", "a", "c"], ["red", "mug"])
-    assert arrays.tokens == ["red", "mug", "blue"]
-    assert np.argwhere(arrays.weights.toarray()).tolist() == [[0, 2], [1, 1], [1, 2]]
-    assert arrays.values == {"title": [["blue cup"], ["blue mug"], []]}
+    features, fields = newer.describe(["b", "a", "c"], ["red", "mug"])
+    assert fields["tokens"] == ["red", "mug", "blue"]
+    assert np.argwhere(features.token_weights.toarray()).tolist() == [[0, 2], [1, 1], [1, 2]]
+    assert fields["catalogue"] == {"title": [["blue cup"], ["blue mug"], []]}
 
 
 def test_inspect_counts_described_and_new_items(command, write):

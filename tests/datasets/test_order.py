@@ -10,8 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tvdiff_pyg.datasets import RATES, BeautyNext, load_data
-from tvdiff_pyg.datasets.named import prepare_named
-from tvdiff_pyg.datasets.summary import summarize
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.settings import BENCHMARKS, DataSettings
 
@@ -56,7 +54,7 @@ def test_the_time_split_keeps_every_row_in_order(rows, named):
 def test_with_repeats_a_known_pair_is_a_test_pair(rows, write):
     loaded = rows(LOG, test_from=7, repeats=True)
     path = write("\n".join(["user,item,time", *LOG]))
-    summary = summarize(prepare_named([path], loaded.settings))
+    summary = load_data([path], loaded.settings).summary()
     assert (summary["rows"], summary["train_pairs"], summary["test_pairs"]) == (7, 3, 3)
     assert loaded.train.repeats
     with pytest.raises(SettingsError, match="split='random' cannot test"):

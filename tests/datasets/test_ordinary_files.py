@@ -23,11 +23,13 @@ def rows_of(source, **given):
 
 def pairs_of(source, **given):
     rows = rows_of(source, **given)
-    return [(rows.user_ids[user], rows.item_ids[item]) for user, item in rows.pairs.T]
+    return [(rows.user_ids[user], rows.item_ids[item]) for user, item in rows.rows.pairs.T]
 
 
 def moments_of(source, **given):
-    moments = (datetime.fromtimestamp(time, UTC) for time in rows_of(source, **given).times)
+    moments = (
+        datetime.fromtimestamp(time, UTC) for time in rows_of(source, **given).rows.timestamp
+    )
     return [moment.isoformat(" ").removesuffix("+00:00") for moment in moments]
 
 
@@ -222,7 +224,7 @@ def test_prices_are_numbers(write):
     assert catalogue.numbers["price"].tolist() == [12.5, 4, 30, 3.25, 8, 15.75]
     prices = read_catalogue(write("id;price\na;1.234,50 €\nb;NaN\n"), DataSettings()).numbers
     assert prices["price"].tolist() == pytest.approx([1234.5, float("nan")], nan_ok=True)
-    weights = rows_of(CASES / "dollar-weights.csv", weight_col="price").weights
+    weights = rows_of(CASES / "dollar-weights.csv", weight_col="price").rows.weight
     assert weights[:3].tolist() == [12.5, 12.5, 4]
 
 

@@ -25,7 +25,7 @@ def zeros(history, _):
 
 
 def measure(test, cutoffs=(10, 20)):
-    window = Window(Interactions.of(HISTORIES), test)
+    window = Window(Interactions.of(HISTORIES), Interactions.of(test))
     return measure_test(with_popularity_fallback(zeros, HISTORIES), window, window, cutoffs)
 
 
@@ -44,7 +44,10 @@ def test_the_tally_counts_what_was_found_with_a_paired_interval():
     seen, test = torch.zeros(5, 30), torch.zeros(5, 30)
     seen[0, 20:] = seen[1, 20] = seen[4, 20:25] = 1
     test[1, [0, 1, 15]] = test[2, [0, 1, 2, 3]] = test[3, [0, 25]] = test[4, [25, 15]] = 1
-    window = Window(Interactions.of(SparseMatrix.from_dense(seen)), SparseMatrix.from_dense(test))
+    window = Window(
+        Interactions.of(SparseMatrix.from_dense(seen)),
+        Interactions.of(SparseMatrix.from_dense(test)),
+    )
     groups = measure_test(zeros, window, window).figures["backtest"].groups
     counts = {name: (group.users, group.pairs, group.found) for name, group in groups.items()}
     assert counts == {"all": (4, 11, 7), "new": (2, 6, 5), "returning": (2, 5, 2)}

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch_geometric.data import HeteroData
@@ -11,10 +12,10 @@ from tvdiff_pyg.sparse import SparseMatrix
 
 # User 0 has items 2, 0, 2 and 1 in turn. User 1 has nothing, and user 2 has item 1.
 ROWS = Interactions(
-    torch.tensor([[0, 0, 2, 0, 0], [2, 0, 1, 2, 1]]),
+    np.array([[0, 0, 2, 0, 0], [2, 0, 1, 2, 1]]),
     (3, 3),
-    time=torch.tensor([10, 20, 25, 30, 40], dtype=torch.float64),
-    edge_weight=torch.tensor([1.0, 1, 7, 2, 0.5]),
+    timestamp=np.array([10, 20, 25, 30, 40], float),
+    weight=np.array([1.0, 1, 7, 2, 0.5], np.float32),
     ordered=True,
 )
 

@@ -3,21 +3,22 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
+from scipy.sparse import csr_array
 from torch.testing import assert_close
 
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.interactions import Interactions, ItemFeatures
 from tvdiff_pyg.models import BuyAgain, ContentKNN, RecentPopularity
-from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.training import train
 
 # Item 0 sold to three users long ago, item 1 twice to user 0, and item 2 just now.
 ROWS = Interactions(
-    torch.tensor([[0, 1, 2, 0, 0, 1], [0, 0, 0, 1, 1, 2]]),
+    np.array([[0, 1, 2, 0, 0, 1], [0, 0, 0, 1, 1, 2]]),
     (3, 4),
-    time=torch.tensor([0, 0, 0, 40, 50, 100], dtype=torch.float64),
+    timestamp=np.array([0, 0, 0, 40, 50, 100], float),
     ordered=True,
     repeats=True,
 )
@@ -39,7 +40,7 @@ def test_buy_again_lists_a_users_own_items_before_the_best_sellers():
 
 def test_content_knn_sums_the_votes_of_the_history():
     tokens = torch.tensor([[1, 0], [0.8, 0.6], [0, 1], [0.6, 0.8]])
-    rows = replace(ROWS, features=ItemFeatures(SparseMatrix.from_dense(tokens), torch.zeros(4, 0)))
+    rows = replace(ROWS, features=ItemFeatures(csr_array(tokens.numpy()), np.zeros((4, 0), "f4")))
     every = scores(ContentKNN, rows, neighbors=0, order_power=1)
     assert_close(every[0], (tokens[0] / 2 + tokens[1]) @ tokens.t())
     nearest = scores(ContentKNN, rows, neighbors=1, cosine_power=2, order_power=0)

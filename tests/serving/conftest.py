@@ -49,7 +49,7 @@ def pairs():
 @pytest.fixture(scope="session")
 def run(pairs, write_pairs, tmp_path_factory):
     path = tmp_path_factory.mktemp("runs") / "shop"
-    Recommender(hidden=32, epochs=15, batch_size=16, learning_rate=0.01).fit(
+    Recommender(hidden=32, epochs=15, batch_size=16, learning_rate=0.01, split="random").fit(
         write_pairs(pairs), out=path
     )
     return path

@@ -30,7 +30,9 @@ def test_a_share_is_of_the_effects_on_the_lists_of_the_validation_users():
         for item in ranked(history, None)[0].masked_fill(had[user], -torch.inf).topk(20).indices:
             sizes.update({title: abs(e) for title, e in ranked.effects(history, item).items()})
 
-    shares = signal_shares(ranked, Window(past, SparseMatrix.from_dense(wanted.float())))
+    shares = signal_shares(
+        ranked, Window(past, Interactions.of(SparseMatrix.from_dense(wanted.float())))
+    )
     expected = {signal.name: sizes[signal.title] / sizes.total() for signal in signals.signals}
     assert shares == pytest.approx(expected, abs=1e-4)
     assert list(shares.values()) == sorted(shares.values(), reverse=True)

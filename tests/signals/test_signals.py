@@ -3,8 +3,10 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
+from scipy.sparse import csr_array
 from torch.nn.functional import normalize
 from torch.testing import assert_close
 
@@ -26,9 +28,9 @@ USERS, ITEMS = 30, 12
 EVERY_ITEM = Candidates(torch.arange(ITEMS).expand(USERS, -1), torch.ones(USERS, ITEMS) > 0, ITEMS)
 # One user has items 0, 1, 0 and 2, a hundred seconds apart.
 ONE_USER = Interactions(
-    torch.tensor([[0, 0, 0, 0], [0, 1, 0, 2]]),
+    np.array([[0, 0, 0, 0], [0, 1, 0, 2]]),
     (1, 3),
-    time=torch.tensor([0, 100, 200, 300], dtype=torch.float64),
+    timestamp=np.array([0, 100, 200, 300], float),
     ordered=True,
     repeats=True,
 )
@@ -136,7 +138,7 @@ def test_repeat_reads_how_often_the_user_had_each_candidate():
 def test_content_has_the_mean_and_the_greatest_cosine_of_each_view(dense, past):
     tokens = normalize(torch.rand(ITEMS, 7) * (torch.rand(ITEMS, 7) < 0.5), dim=1)
     vectors = torch.randn(ITEMS, 4)
-    past = replace(past, features=ItemFeatures(SparseMatrix.from_dense(tokens), vectors))
+    past = replace(past, features=ItemFeatures(csr_array(tokens.numpy()), vectors.numpy()))
     signal = Content(past)
     blocks = signal.catalogue_scores(past.history)
     features = signal.features(past.history, EVERY_ITEM, blocks)

@@ -10,10 +10,11 @@ from torch import Tensor
 from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, sample_users
 from tvdiff_pyg.evaluation.per_user import user_figures
 from tvdiff_pyg.evaluation.tally import tally
+from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.interactions.windows import Window
-from tvdiff_pyg.models import Popularity, Scorer
-from tvdiff_pyg.models.recent_popularity.model import FADES, RecentPopularity
-from tvdiff_pyg.models.recent_popularity.settings import RecentPopularitySettings
+from tvdiff_pyg.models import Model, Popularity, Scorer
+from tvdiff_pyg.models.buy_again.model import BuyAgain
+from tvdiff_pyg.models.recent_popularity.model import RecentPopularity
 from tvdiff_pyg.runs.events import Backtest, Group
 
 _TUNING_USERS = 4096
@@ -38,7 +39,7 @@ def measure_test(
 ) -> Measurement:
     """Measure a scorer on the test window, for all of its users unless some are given.
 
-    ``validation`` only tunes the recent best sellers.
+    ``validation`` only tunes the baselines.
     """
     start, past = time.perf_counter(), test.past
     lists_of = partial(Lists.for_window, window=test, k=max(cutoffs), users=users)
@@ -58,27 +59,36 @@ def measure_test(
     }
     baselines = {"popularity": lists_of(Popularity(past).scorer())}
     if past.time is not None:
-        recent = RecentPopularity(past, _tuned_on(validation)).scorer()
-        baselines["recent_popularity"] = lists_of(recent)
+        baselines["recent_popularity"] = lists_of(_tuned(RecentPopularity, validation, past))
         figures["new_items"] = _new_items(lists, cutoffs)
+    if past.repeats:
+        baselines["buy_again"] = lists_of(_tuned(BuyAgain, validation, past))
     figures |= {name: each.metrics(cutoffs) for name, each in baselines.items()}
     groups = {"all": is_new | True, "new": is_new, "returning": ~is_new}
     figures["backtest"] = Backtest(
-        known_until=None if past.time is None or not len(past) else float(past.time.max()),
+        known_until=None if past.timestamp is None or not len(past) else past.now,
         groups={name: tally(lists, baselines, members) for name, members in groups.items()},
     )
     return Measurement(figures, user_figures(lists, past.history), seconds)
 
 
-def _tuned_on(validation: Window) -> RecentPopularitySettings:
+def _tuned(baseline: type[Model[Any]], validation: Window, past: Interactions) -> Scorer:
+    """A baseline of ``past``, each of whose settings was chosen in turn on validation pairs."""
     users = sample_users(validation.future, _TUNING_USERS, seed=0)
+    can_tune = len(users) and past.timestamp is not None  # The settings are speeds of fading.
+    model, chosen = baseline(validation.past), {}
 
-    def ndcg(settings: RecentPopularitySettings) -> float:
-        scorer = RecentPopularity(validation.past, settings).scorer()
-        return float(Lists.for_window(scorer, validation, users=users).per_user()["ndcg@20"].mean())
+    def ndcg(name: str, value: Any) -> float:
+        model.choose({name: value})
+        lists = Lists.for_window(model.scorer(), validation, users=users)
+        return float(lists.per_user()["ndcg@20"].mean())
 
-    choices = [RecentPopularitySettings(fade=fade) for fade in FADES]
-    return max(choices, key=ndcg) if len(users) else choices[0]
+    for name, values in model.scoring_choices().items() if can_tune else ():
+        chosen[name] = max(values, key=partial(ndcg, name))
+        model.choose(chosen)
+    model = baseline(past)
+    model.choose(chosen)
+    return model.scorer()
 
 
 def _new_items(lists: Lists, cutoffs: Sequence[int]) -> dict[str, int]:

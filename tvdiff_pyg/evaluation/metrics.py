@@ -11,6 +11,7 @@ from torch_geometric import metrics
 
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
+from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.shard import current_shard
@@ -82,14 +83,18 @@ class Lists:
     def for_window(
         cls, scorer: Scorer, window: Window, k: int = max(CUTOFFS), users: Tensor | None = None
     ) -> Self:
-        """By the window's rules: seen items count under repeats, and hidden items only compete."""
-        past, future = window
+        """By the window's rules on seen items, unwanted items and hidden items."""
+        past, future = window.past, window.future
         unranked = future.column_sums() == 0
+        unwanted = Interactions(past.unwanted, past.shape, device=past.device).history
 
-        def among_hidden(history: SparseMatrix, rows: Tensor | None) -> Tensor:
-            return scorer(history, rows).masked_fill_(unranked, -torch.inf)
+        def score(history: SparseMatrix, rows: Tensor | None) -> Tensor:
+            scores = scorer(history, rows)
+            if unwanted.nnz and rows is not None:
+                own = unwanted.select(rows)
+                scores[own.row, own.col] = -torch.inf
+            return scores.masked_fill_(unranked, -torch.inf) if past.cold_start else scores
 
-        score = among_hidden if past.cold_start else scorer
         return cls.of(score, past.history, future, k, users, include_seen=past.repeats)
 
     def select(self, mask: Tensor) -> Self:

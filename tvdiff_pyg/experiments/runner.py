@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -49,7 +50,10 @@ def measure_experiments(
 ) -> Iterator[Outcome]:
     """:func:`run_experiments`, with the measurements of each."""
     deadline = None if request.budget is None else time.monotonic() + 60 * request.budget
-    plan = _split(request.check([row for each in experiments for row in each.rows]))
+    rows = [row for each in experiments for row in each.rows]
+    plan = _split(request.check(rows))
+    request = replace(request, settings={**request.settings, "split": plan.config.data.split})
+    request.check(rows)
     for note in plan.notes:
         log(note)
     layouts = [_lay_out(each, request, plan, deadline, log) for each in experiments]
@@ -64,8 +68,8 @@ def measure_experiments(
 
 
 def _split(shared: RunConfig) -> Plan:
-    values = shared.data.model_dump() | {"protocol": shared.training.protocol, "device": "cpu"}
-    plan = make_plan(shared.source, values)
+    values = shared.data.model_dump(exclude_unset=True) | {"protocol": shared.training.protocol}
+    plan = make_plan(shared.source, values | {"device": "cpu", "deploy": False})
     if plan.data.test.nnz == 0:
         raise DataError(
             f"An experiment needs test pairs. Give {option('split', 'random')}, "

@@ -56,7 +56,8 @@ def tune(
     if config.training.protocol != "validation":
         raise SettingsError("tune never chooses on test pairs: leave out protocol.")
     file = out or default_folder(source) / f"tuned-{config.model}.toml"
-    plan = make_plan(source, {**values, "refit": True})  # So pairs are held back under any split.
+    # With a refit, pairs are held back under any split.
+    plan = make_plan(source, {"deploy": False, **values, "refit": True})
     if not (space := search_space(plan.config, fixed=values)):
         raise SettingsError(f"{config.title} has no setting left to search.")
     require_trainable(plan.config, plan.data)

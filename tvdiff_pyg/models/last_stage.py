@@ -5,7 +5,8 @@ from typing import Any
 import torch
 
 from tvdiff_pyg.interactions import Interactions
-from tvdiff_pyg.interactions.windows import Window, earlier_windows
+from tvdiff_pyg.interactions.splits import earlier_windows
+from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models.base import BlendedScorer, InnerProductScorer, Model, Scorer
 from tvdiff_pyg.settings.ranker import RankerSettings
 from tvdiff_pyg.signals.denoiser import Denoiser

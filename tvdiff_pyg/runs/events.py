@@ -90,6 +90,8 @@ class Result(Record):
     """What recommending the most popular items scores on the same test pairs."""
     recent_popularity: dict[str, float] = {}
     """With times, the same for the recent best sellers, whose fading is tuned on validation."""
+    buy_again: dict[str, float] = {}
+    """With repeats, the same for each user's own items, which the best sellers follow."""
     new_items: dict[str, int] = {}
     """With times, the test ``items`` that nobody had before, their ``pairs``, and ``hits@k``."""
     backtest: Backtest | None = None

@@ -29,6 +29,9 @@ class DataSummary(Record):
     """Whether each user's rows are stored from the first to the latest."""
     timed: bool = False
     repeats: bool = False
+    orders: bool = False
+    guests: int = 0
+    """How many of the users stand for one order with no customer."""
     cold_start: bool = False
     """Whether whole items were hidden, and only they are ranked."""
 

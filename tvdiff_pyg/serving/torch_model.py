@@ -12,7 +12,7 @@ from torch import Tensor
 
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rows_per_block, top_k
 from tvdiff_pyg.hardware import explaining_memory_errors
-from tvdiff_pyg.interactions import History
+from tvdiff_pyg.interactions import History, Interactions
 from tvdiff_pyg.models.base import BlendedScorer, InnerProductScorer
 from tvdiff_pyg.ranking.histories import Histories
 from tvdiff_pyg.runs import RunFolder
@@ -34,8 +34,10 @@ class TorchModel:
         self.weighted = trained.data.train_rows.edge_weight is not None
         self.has_ranker = trained.ranker is not None
         self.scores_empty_history = trained.scores_empty_history
-        self.unwanted = self.guests = self.together = None
-        self.has_orders = False
+        rows = trained.data.served_rows
+        self.guests, self.has_orders, self.together = rows.guests, rows.order_key is not None, None
+        unwanted = Interactions(rows.unwanted, rows.shape)
+        self.unwanted = _as_arrays(unwanted.history) if len(unwanted) else None
         with self._working():
             self.scorer, self.histories = trained.scorer, _as_arrays(trained.data.histories)
 
@@ -50,9 +52,8 @@ class TorchModel:
 
     @cached_property
     def log(self) -> Log:
-        rows = self._trained.data.served_rows.to("cpu")
-        user, item = rows.edge_index.numpy()
-        return Log(user, item, None if rows.time is None else rows.time.numpy())
+        rows = self._trained.data.served_rows
+        return Log(rows.user, rows.item, rows.timestamp)
 
     @cached_property
     def popularity(self) -> NDArray[np.floating]:
@@ -67,7 +68,7 @@ class TorchModel:
         trained = self._trained.learnt.column_sums() > 0
         features = self._trained.model.interactions.features
         if features and self._reads_features():
-            trained[: len(features.described)] |= features.described
+            trained[: len(features.described)] |= trained.new_tensor(features.described)
         return trained.numpy(force=True)
 
     @cached_property

@@ -35,12 +35,16 @@ class Benchmark:
     sequences: bool = False
     """Whether it is one file of each user's items in order, whose last is the test. Then ``url``
     is the start of its files' names, and ``test_checksum`` is empty."""
+    baskets: bool = False
+    """Whether that file lists baskets, of which the last is the test, and repeats count."""
     attributes_checksum: str = ""
     """That of the file of the items' brands and categories, if there is one."""
 
     @property
     def sources(self) -> dict[str, str]:
         """The address of each file, by its name in the cache and on a mirror."""
+        if self.baskets:
+            return {"baskets.json": self.url}
         if self.sequences:
             attributes = f"{self.url}_item2attributes.json"
             return {"sequences.txt": f"{self.url}.txt", "attributes.json": attributes}
@@ -135,6 +139,18 @@ _CATALOGUE = (
         adjacency=True,
         sequences=True,
         attributes_checksum="sha256:7fb10733ac4f1811384a52144cdefa7fcc7536fa80a7232c5da9bd789155c34b",
+    ),
+    Benchmark(
+        name="ta-feng",
+        about="The next basket that a customer buys in a grocery shop",
+        credit="The Ta-Feng data, as prepared by Li, Jullien, Ariannezhad and de Rijke",
+        url=_GITHUB + "liming-7/A-Next-Basket-Recommendation-Reality-Check/"
+        "ca1a58e84189998f971c0b781541d9101ec094f1/mergeddataset/tafeng_merged.json",
+        train_checksum="sha256:a918a2afeb7f3541a28673fcbd22632c1554080d81ef18e2d6dc3c9cf8e6ae6f",
+        test_checksum="",
+        counts=(13_858, 11_997, 428_299),
+        sequences=True,
+        baskets=True,
     ),
 )
 

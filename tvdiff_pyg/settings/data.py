@@ -188,6 +188,19 @@ class DataSettings(Settings):
         return [id_.strip() for id_ in str(self.missing_ids).split(",") if id_.strip()]
 
     @property
+    def has_minimums(self) -> bool:
+        return self.min_user_items > 1 or self.min_item_users > 1
+
+    @property
+    def has_fixed_window(self) -> bool:
+        """Whether the test period is named, so that nothing before it may depend on later rows."""
+        return self.test_from is not None or self.fold is not None
+
+    @property
+    def names_a_test(self) -> bool:
+        return "split" in self.model_fields_set or bool(self.test)
+
+    @property
     def splits_at_random(self) -> bool:
         return self.split == "random" and not self.test
 

@@ -27,13 +27,17 @@ class Content(Signal):
         assert past.features
         self._views, self._ordered, self._recency = past.features.views, past.ordered, Recency(past)
         self._new = past.history.column_sums() == 0
-        self.sources = 2 if (self._new & past.features.described).any() else 1
+        self.sources = (
+            2
+            if (self._new & (described := self._new.new_tensor(past.features.described))).any()
+            else 1
+        )
         popularity = Trend(past).scores
         popularity = torch.stack([popularity / popularity.mean(), (~self._new).float()], dim=1)
         # An item's own popularity is taken out of the sums, so that a new item's mean the same.
         around = (item_product(view.t(), popularity) - popularity for view in self._views)
         sums = [column.clamp(min=0).log1p() for both in around for column in both.t()]
-        self._columns = [*sums, self._new.float(), past.features.described.float()]
+        self._columns = [*sums, self._new.float(), described.float()]
 
     @classmethod
     def suits(cls, past: Interactions) -> bool:

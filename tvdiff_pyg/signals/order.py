@@ -17,11 +17,12 @@ _LATEST_ITEMS = 50
 
 def transitions(past: Interactions) -> tuple[Tensor, Tensor, Tensor]:
     """Each a → b of one user within five steps, with a strength of 1 / (gap √(d_a d_b))."""
-    rows = past[past.user.argsort(stable=True)]
+    user, item = past.edge_index[:, past.edge_index[0].argsort(stable=True)]
+    steps_back = user.bincount().cumsum(0)[user] - 1 - torch.arange(len(user), device=past.device)
     gaps = torch.arange(1, _LONGEST_GAP + 1, device=past.device)
-    start, column = (rows.steps_back.unsqueeze(1) >= gaps).nonzero(as_tuple=True)
-    first, then = rows.item[start], rows.item[start + gaps[column]]
-    scale = degree_power(torch.bincount(past.item, minlength=past.shape[1]).float(), -0.5)
+    start, column = (steps_back.unsqueeze(1) >= gaps).nonzero(as_tuple=True)
+    first, then = item[start], item[start + gaps[column]]
+    scale = degree_power(torch.bincount(item, minlength=past.shape[1]).float(), -0.5)
     return first, then, scale[first] * scale[then] / gaps[column]
 
 

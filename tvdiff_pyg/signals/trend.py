@@ -43,7 +43,9 @@ class Trend(Signal):
         counts = torch.stack([degree, *(recent_users(past, share) for share in _SHARES_OF_SPAN)])
         shares = counts / counts.sum(1, keepdim=True)
         first = past.time.new_full(degree.shape, past.now)
-        age = (past.now - first.scatter_reduce(0, past.item, past.time, "amin")) / past.span
+        age = (
+            past.now - first.scatter_reduce(0, past.edge_index[1], past.time, "amin")
+        ) / past.span
         self.scores = shares[1:].mean(0)
         self._columns += [*(shares + _LEAST_SHARE).log(), (age.float() + LEAST_AGE).log()]
 

@@ -138,12 +138,12 @@ def require_trainable(config: RunConfig, data: RunData) -> None:
 def _rehearse_restore(checkpoints: Checkpoints, config: RunConfig, rows: Interactions) -> None:
     """Load a checkpoint as the trainer will, into a model that is then dropped."""
     state, (last, best) = checkpoints.read_state(), checkpoints.load()
-    with explaining_memory_errors(rows.device):
+    with explaining_memory_errors(rows.edge_index.device):
         model = build_model(config, rows)
         stages = model.stages()
     own_part = placement_of(model, current_process_group()).own_part
     try:
-        with explaining_memory_errors(rows.device):
+        with explaining_memory_errors(rows.edge_index.device):
             own = {key: own_part(key, saved) for key, saved in last.items()}
             model.load_weights(restore(own, stages[state.stage].optimizer))
             model.load_weights({key: own_part(key, saved) for key, saved in best.items()})

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tvdiff_pyg.datasets import LoadedData, load_data
+from tvdiff_pyg.datasets.load import built_in_name, load_data
+from tvdiff_pyg.datasets.loaded import LoadedData
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.hardware import resolve_device
@@ -53,8 +54,12 @@ def make_plan(
     device = resolve_device(draft.training.device)
     if draft.training.tensorboard:
         require_extra("tensorboard", "tensorboard")
-    loaded = loaded or load_data(source, draft.data, prefer_time=draft.training.deploy)
-    notes, deploy = list(loaded.notes), draft.training.deploy
+    is_open = not (draft.data.names_a_test or built_in_name(source))
+    loaded = loaded or load_data(source, draft.data, prefer_time=is_open or draft.training.deploy)
+    if is_open and loaded.test_is_history and draft.training.protocol == "validation":
+        values.setdefault("deploy", True)
+    values |= {"split": "time"} if loaded.settings.split == "time" else {}
+    notes, deploy = list(loaded.notes), resolve_config(name, values).training.deploy
     if deploy and loaded.settings.split == "items":
         raise SettingsError(
             f"{option('split', 'items')} trains a model of new items alone, which is not one to "
@@ -62,7 +67,7 @@ def make_plan(
         )
 
     validate = draft.training.protocol == "validation"
-    if not len(loaded.test):
+    if not len(loaded.window.wanted):
         if not validate:
             raise SettingsError(
                 f"{option('protocol', 'paper')} chooses the epoch on test pairs; there are none."
@@ -77,5 +82,4 @@ def make_plan(
     data = RunData.split(loaded, validate, draft.data.split_seed, device)
     if deploy:
         data = replace(data, test_is_history=True)
-        values |= {"split": "time"} if loaded.settings.split == "time" else {}
     return Plan(resolve_config(name, values, data.size), data, loaded.dropped, notes)

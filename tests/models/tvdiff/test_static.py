@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import stats
+from scipy.sparse import csr_array
 from torch.testing import assert_close
 
 from tvdiff_pyg.interactions import Interactions, ItemFeatures
@@ -38,9 +39,11 @@ def build(random_rows, device, **settings):
     dense = random_rows(90, 60, 0.1).flip(1)
     dense[1, 1:] = 1
     edges = dense.nonzero().t()
-    features = ItemFeatures(SparseMatrix.from_dense(random_rows(60, 9)), torch.randn(60, 2))
+    features = ItemFeatures(csr_array(random_rows(60, 9).numpy()), torch.randn(60, 2).numpy())
     weight = torch.rand(edges.size(1)) + 0.5
-    rows = Interactions(edges, (90, 60), edge_weight=weight, ordered=True, features=features)
+    rows = Interactions(
+        edges.numpy(), (90, 60), weight=weight.numpy(), ordered=True, features=features
+    )
     return TVDiff(rows, TVDiffSettings(**SMALL | settings)).to(device)
 
 

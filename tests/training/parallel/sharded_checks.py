@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import torch
+from scipy.sparse import csr_array
 from torch.testing import assert_close
 
 from tvdiff_pyg.evaluation.ranking import make_scorer
@@ -56,10 +57,10 @@ def check_all():
 def models(settings):
     torch.manual_seed(0)
     pairs = (torch.rand(USERS, ITEMS - 1) < 0.2).nonzero()  # The last item has no pair.
-    tokens = SparseMatrix.from_dense((torch.rand(ITEMS, 5) < 0.4) * 1.0)
-    features = ItemFeatures(tokens, torch.randn(ITEMS, 2))
+    tokens = csr_array((torch.rand(ITEMS, 5) < 0.4).float().numpy())
+    features = ItemFeatures(tokens, torch.randn(ITEMS, 2).numpy())
     edge_index = pairs[torch.randperm(len(pairs))].t()
-    rows = Interactions(edge_index, (USERS, ITEMS), ordered=True, features=features)
+    rows = Interactions(edge_index.numpy(), (USERS, ITEMS), ordered=True, features=features)
     for kind in (TVDiff, ShardedTVDiff):
         torch.manual_seed(1)
         model = kind(rows, settings)

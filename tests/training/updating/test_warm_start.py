@@ -13,7 +13,7 @@ USERS, ITEMS = 9, 12
 
 def built(name, pairs, shape, **settings):
     model = MODELS[name](
-        Interactions(pairs, shape), model_info(name).settings(hidden=4, **settings)
+        Interactions(pairs.numpy(), shape), model_info(name).settings(hidden=4, **settings)
     )
     return model.eval()
 

@@ -84,9 +84,11 @@ class ExperimentRequest:
                 f"{option('tune')} never chooses on test pairs: leave out "
                 f"{option('protocol', 'paper')}."
             )
+        # An open split is checked again, once the data has settled it.
+        same = _SAME_FOR_ALL if shared.data.names_a_test else _SAME_FOR_ALL - {"split"}
         for variant in variants:
             config = self.config(variant)
-            if differing := sorted(_differences(config, shared).keys() & _SAME_FOR_ALL):
+            if differing := sorted(_differences(config, shared).keys() & same):
                 raise SettingsError(
                     f"{variant.label} has its own {', '.join(differing)}, but all models share one "
                     "split and one protocol. Give that setting for all of them."

@@ -34,12 +34,10 @@ class SplitArrays:
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
-        arrays = {name: tensor.numpy() for name, tensor in plan.data.tensors().items()}
-        return cls(plan.data.ids, arrays, plan.data.summary(plan.dropped))
+        return cls(plan.data.ids, plan.data.arrays(), plan.data.summary(plan.dropped))
 
     def plan(self, config: RunConfig, device: str) -> Plan:
-        tensors = {name: torch.from_numpy(array) for name, array in self.arrays.items()}
-        data = RunData.from_tensors(self.ids, tensors, self.about, resolve_device(device))
+        data = RunData.from_arrays(self.ids, self.arrays, self.about, resolve_device(device))
         return Plan(config, data, self.about.dropped, notes=[])
 
 

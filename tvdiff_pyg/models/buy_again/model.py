@@ -8,9 +8,8 @@ from torch import Tensor
 from tvdiff_pyg.interactions import History
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.models.buy_again.settings import INFO, BuyAgainSettings
-from tvdiff_pyg.models.recent_popularity.model import RecentPopularity
+from tvdiff_pyg.models.recent_popularity.model import RecentPopularity, faded
 from tvdiff_pyg.models.registry import register_model
-from tvdiff_pyg.signals.recency import decay
 from tvdiff_pyg.sparse import SparseMatrix
 
 _OWN_FADES = (0.3, 0.03, 0.1, 0.2, 0.5, 1.0, 3.0)
@@ -34,7 +33,7 @@ class BuyAgain(RecentPopularity[BuyAgainSettings]):
 
         def score(history: SparseMatrix, _: Tensor | None) -> Tensor:
             own = History.of(history)
-            strength = _TIE_BREAK + own.count * decay(own.age(rows.now), seconds)
+            strength = _TIE_BREAK + own.count * faded(own, rows.now, seconds)
             return own.with_value(strength).to_dense().add_(trend)
 
         return score

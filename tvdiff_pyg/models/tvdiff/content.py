@@ -32,7 +32,7 @@ class WithFeatures(nn.Module):
         self.register_buffer("edge_index", tokens.edge_index.flip(0), persistent=False)
         self.register_buffer("edge_weight", tokens.value, persistent=False)
         self.register_buffer("x", features.vectors, persistent=False)
-        blank = (~features.described).float().unsqueeze(1)
+        blank = features.vectors.new_tensor(~features.described).unsqueeze(1)
         has_both = 0 < blank.sum() < len(blank)
         self.register_buffer("blank", blank if fill and has_both else None, persistent=False)
 

@@ -86,7 +86,7 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
 
     @classmethod
     def require_trainable(cls, data: Interactions, settings: TVDiffSettings) -> None:
-        require_room_to_train(data.shape, settings, data.device)
+        require_room_to_train(data.shape, settings, torch.device(data.device))
 
     @property
     def distribution(self) -> Distribution:

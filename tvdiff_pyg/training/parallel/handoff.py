@@ -52,7 +52,7 @@ def send_run(config: RunConfig, data: RunData, emit: Callable[[Note], None]) -> 
             "on_gpu": data.train.device.type == "cuda",
         }
     )
-    group.broadcast_tensors(data.tensors())
+    group.broadcast_tensors({name: torch.from_numpy(each) for name, each in data.arrays().items()})
     group.barrier()  # A rank with no device is missed here, before NCCL could wait for it.
 
 
@@ -63,7 +63,8 @@ def receive_run(group: ProcessGroup) -> tuple[RunConfig, RunData]:
     device = resolve_device(f"cuda:{os.environ['LOCAL_RANK']}" if run["on_gpu"] else "cpu")
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    data = RunData.from_tensors(Ids(**run["ids"]), tensors, DataSummary(**run["about"]), device)
+    arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+    data = RunData.from_arrays(Ids(**run["ids"]), arrays, DataSummary(**run["about"]), device)
     group.barrier()
     return RunConfig.model_validate(run["config"]), data
 

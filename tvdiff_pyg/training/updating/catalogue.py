@@ -1,11 +1,10 @@
 """What an update knows of its items: from a newer catalogue, and from the run's own."""
 
-import torch
+import numpy as np
 
 from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.catalogue.newer import laid_over
-from tvdiff_pyg.datasets.catalogue.tensors import as_features
-from tvdiff_pyg.datasets.named import load_catalogue
+from tvdiff_pyg.datasets.load import load_catalogue
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.interactions import ItemFeatures
 from tvdiff_pyg.options import option
@@ -41,7 +40,7 @@ def described(
     if old is None:
         return ids, None
     added = len(ids.items) - len(old_ids.items)
-    features = old.padded(len(ids.items)) if added else old
+    features = old.resized(len(ids.items)) if added else old
     if added and not (newer and newer.has_features):
         notes.append(f"With no newer catalogue, nothing describes {counted(added, 'new item')}.")
     if newer is None:
@@ -50,18 +49,15 @@ def described(
         columns = {"catalogue": values or None, "numbers": numbers or None}
         return ids.model_copy(update=columns), features
 
-    whole = laid_over(newer, old_ids, old.vectors.numpy(), decimal)
+    whole = laid_over(newer, old_ids, old.numbers, decimal)
     notes += whole.notes
-    arrays = whole.describe(ids.items, ids.tokens or ())
-    if newer.has_features and not _is_alike(features, changed := as_features(arrays)):
+    changed, update = whole.describe(ids.items, ids.tokens or ())
+    if newer.has_features and not _is_alike(features, changed):
         _require_same_kinds(old, changed)
-        features, ids = changed, ids.model_copy(update={"tokens": arrays.tokens})
-    update = {
-        "catalogue": arrays.values or None,
-        "numbers": arrays.numbers or None,
-        "unavailable": arrays.unavailable,
-        "inferred": ids.inferred.model_copy(update={"column_kinds": whole.kinds}),
-    }
+        features = changed
+    else:
+        del update["tokens"]
+    update["inferred"] = ids.inferred.model_copy(update={"column_kinds": whole.kinds})
     return ids.model_copy(update=update), features
 
 
@@ -83,7 +79,7 @@ def _require_same_kinds(old: ItemFeatures, new: ItemFeatures) -> None:
 
 def _is_alike(first: ItemFeatures, second: ItemFeatures) -> bool:
     return (
-        torch.equal(first.tokens.edge_index, second.tokens.edge_index)
-        and torch.allclose(first.tokens.value, second.tokens.value, atol=_ROUNDING)
-        and torch.allclose(first.vectors, second.vectors, atol=_ROUNDING)
+        np.array_equal(first.entries, second.entries)
+        and np.allclose(first.token_weights.data, second.token_weights.data, atol=_ROUNDING)
+        and np.allclose(first.numbers, second.numbers, atol=_ROUNDING)
     )

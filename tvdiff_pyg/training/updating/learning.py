@@ -8,7 +8,8 @@ from torch import Tensor
 
 from tvdiff_pyg.evaluation.final import Measurement, measure_test
 from tvdiff_pyg.evaluation.ranking import with_popularity_fallback
-from tvdiff_pyg.interactions.windows import Window, earlier_windows
+from tvdiff_pyg.interactions.splits import earlier_windows
+from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models import Model
 from tvdiff_pyg.models.padding import padded
 from tvdiff_pyg.runs import Result
@@ -21,7 +22,7 @@ _LEAST_SHARE_OF_EPOCHS = 0.1
 
 def judge(parent: TrainedRun, plan: UpdatePlan) -> Measurement:
     """The figures of the lists that the parent served, against the rows that came after them."""
-    window = Window.of(plan.past, plan.added)
+    window = Window(plan.past, plan.added)
     if window.future.nnz == 0:
         return Measurement(figures={}, per_user={}, seconds=0)
     known = parent.data.train.shape
@@ -34,7 +35,7 @@ def judge(parent: TrainedRun, plan: UpdatePlan) -> Measurement:
         scores[:, known[1] :] = -torch.inf
         return scores
 
-    before = next(earlier_windows(window), Window.of(plan.past, plan.past[plan.past.user[:0]]))
+    before = next(earlier_windows(window), Window(plan.past, plan.past[:0]))
     return measure_test(among_known_items, window, before)
 
 

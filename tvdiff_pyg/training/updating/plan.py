@@ -7,14 +7,14 @@ from typing import Any
 
 from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.files.remembered import Remembered
-from tvdiff_pyg.datasets.graph import as_interactions
 from tvdiff_pyg.datasets.new_rows import SEEN, extended, no_rows, read_new_rows
 from tvdiff_pyg.datasets.prepare import titles_of
-from tvdiff_pyg.datasets.rows import Rows
+from tvdiff_pyg.datasets.rows import SourceRows
 from tvdiff_pyg.errors import NoRowsError
 from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.runs.manifest import Ids
 from tvdiff_pyg.settings import RunConfig
+from tvdiff_pyg.settings.data import OFF
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.plan import Plan
 from tvdiff_pyg.training.updating.catalogue import described, read_newer_catalogue
@@ -56,11 +56,13 @@ def plan_update(
     ids, features = described(ids, old.ids, past.features, catalogue, settings.decimal, rows.notes)
 
     shape, device = (len(ids.users), len(ids.items)), old.train_rows.device
-    added = as_interactions(rows, features, settings)
-    learns = bool(len(added)) or shape != past.shape or features is not past.features
-    past = replace(past, shape=shape, features=features).to(device)
-    added = replace(added, ordered=past.ordered).to(device)
-    data = _with_every_row(ids, past, added) if learns else replace(old, ids=ids)
+    learns = bool(len(rows)) or shape != past.shape or features is not past.features
+    about: dict[str, Any] = {"shape": shape, "features": features, "guests": rows.rows.guests}
+    past, added = (replace(each, **about).to(device) for each in (past, rows.rows.settled()))
+    data = replace(old, ids=ids)
+    if learns:
+        every_row = past.followed_by(added)
+        data = RunData(ids, every_row, every_row[:0], every_row[:0], True, old.waiting)
     seen_rows = rows.dropped.pop(SEEN, 0)
     return UpdatePlan(config, data, dict(+rows.dropped), rows.notes, past, added, seen_rows, learns)
 
@@ -69,26 +71,23 @@ def _remembered(config: RunConfig, old: RunData, given: Mapping[str, Any]) -> Re
     """Times are read if they were the first time, and no test file is."""
     values: dict[str, Any] = config.data.model_dump() | {
         "test": None,
+        "orders": config.data.orders if "orders" in given else None,
         "item_vectors": config.data.item_vectors if "item_vectors" in given else None,
         "ordered": config.data.ordered or old.train_rows.ordered,
         "date_order": old.ids.inferred.date_order,
         "given": frozenset(given),
     }
+    if old.train_rows.order_key is None and "order_col" not in given:
+        values["order_col"] = OFF
+    if old.train_rows.weight is None and not {"event_col", "event_weights"} & given.keys():
+        values["event_col"] = OFF
     if config.data.split == "random":
         values["split"] = "none"  # which spares the advice on random splits
     return Remembered.model_construct(**values)
 
 
-def _with_every_row(ids: Ids, past: Interactions, added: Interactions) -> RunData:
-    rows = past.followed_by(added).sorted()
-    if rows.time is not None:  # A row may have been exported late.
-        rows = rows[rows.time.argsort(stable=True)]
-    nothing = rows[rows.user[:0]]
-    return RunData(ids, rows, nothing, nothing, test_is_history=True)
-
-
 def _titles(
-    old: Ids, rows: Rows, catalogue: Catalogue | None, settings: Remembered
+    old: Ids, rows: SourceRows, catalogue: Catalogue | None, settings: Remembered
 ) -> list[str] | None:
     """A file of items has the last word. A column beside the rows only fills gaps."""
     titles = dict(zip(old.items, old.titles or (), strict=False))
@@ -97,9 +96,9 @@ def _titles(
         titles |= {id_: title for id_, title in (catalogue.titles or {}).items() if title}
     titles = (rows.titles or {}) | titles
     if "titles" in settings.given:
-        listed = titles_of(replace(rows, notes=[]), rows.item_ids, settings) or []
+        listed = titles_of(replace(rows, notes=[]), settings) or []
         titles |= {id_: title for id_, title in zip(rows.item_ids, listed, strict=True) if title}
     if not titles:
         return None
     known = replace(rows, titles=titles)
-    return titles_of(known, rows.item_ids, settings.model_copy(update={"titles": None}))
+    return titles_of(known, settings.model_copy(update={"titles": None}))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from copy import copy
 
+import torch
 from torch import Tensor, nn
 
 from tvdiff_pyg.interactions import History, Interactions
@@ -48,7 +49,9 @@ class ShardedTVDiff(TVDiff):
 
     @classmethod
     def require_trainable(cls, data: Interactions, settings: TVDiffSettings) -> None:
-        require_room_to_train(data.shape, settings, data.device, current_shard().count)
+        require_room_to_train(
+            data.shape, settings, torch.device(data.device), current_shard().count
+        )
 
     def ranker_input(self) -> InnerProductScorer:
         """Every shard must ask at once. Each can then score any user, with no help."""

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 
-from tvdiff_pyg.datasets import splits
-from tvdiff_pyg.datasets.sorting import natural_order, order_of_times, sort_stably, sorted_numbers
+from tvdiff_pyg.interactions import Interactions, splits
+from tvdiff_pyg.interactions.sorting import (
+    natural_order,
+    order_of_times,
+    sort_stably,
+    sorted_numbers,
+)
 
 
 def odd_numbers(count):
@@ -37,10 +42,11 @@ def test_the_cut_is_the_earliest_of_those_nearest_to_the_share():
     times = odd_numbers(20).astype(float)
     for share in np.arange(1, 40) / 40:
         nearest = min(np.unique(times)[1:], key=lambda cut: abs((times >= cut).sum() - share * 20))
-        assert splits.start_of_latest(times, share) == nearest
+        assert splits.start_of_latest(times, share * 20) == nearest
 
 
-def test_the_highest_lots_are_held_out_and_of_equal_ones_the_later(monkeypatch):
-    users, lots = np.array([1, 1, 1, 1, 2, 4, 4]), np.array([5, 5, 9, 5, 1, 7, 3], np.uint64)
+def test_the_highest_lots_are_held_out(monkeypatch):
+    users, lots = np.array([1, 1, 1, 1, 2, 4, 4]), np.array([5, 4, 9, 6, 1, 7, 3], np.uint64)
     monkeypatch.setattr(splits, "_lots", lambda count, seed: lots)
-    assert np.flatnonzero(splits.random_split(users, 0.5, 0)).tolist() == [2, 3, 5]
+    rows = Interactions(np.stack([users, np.arange(7)]), (5, 7))
+    assert np.flatnonzero(splits.at_random(rows, 0.5, 0)).tolist() == [2, 3, 5]

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+Integers = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+
 
 def natural_order(id_: str) -> tuple[float, str]:
     """Puts 9 before 10, and numbers before words."""
@@ -40,6 +43,25 @@ def sort_stably(keys: NDArray[np.int64]) -> NDArray[np.integer]:
     places &= 2**bits - 1
     keys >>= bits
     return places
+
+
+def first_places(keys: NDArray[np.int64]) -> Integers:
+    """For each key, where it first comes. The keys are left sorted."""
+    places, starts = sort_stably(keys), starts_a_run(keys)
+    first = np.empty_like(places)
+    first[places] = places[starts][starts.cumsum() - 1]
+    return first
+
+
+def is_among(keys: NDArray[np.int64], known: NDArray[np.int64]) -> Mask:
+    """As ``np.isin``, but several times faster. Both are left sorted."""
+    found = np.zeros(len(keys), dtype=bool)
+    if len(known) and len(keys):
+        if not _is_sorted(known):
+            known.sort()
+        places = sort_stably(keys)  # a search in order stays within the processor's cache
+        found[places] = known.take(known.searchsorted(keys), mode="clip") == keys
+    return found
 
 
 def _is_sorted(keys: NDArray[np.int64]) -> bool:
