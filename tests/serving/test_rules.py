@@ -133,3 +133,13 @@ def test_a_user_who_has_left_is_expected_to_have_less_than_a_newcomer():
     assert expected[start < 40].mean() < 1 and 8 < expected[(start > 80) & (start < 95)].mean() < 20
     untimed = expected_items(Log(np.array([0, 0, 0, 1]), np.array([1, 2, 2, 1]), None), 2, False)
     assert untimed[0] == 2 * untimed[1]
+
+
+def test_other_items_are_scored_only_when_the_leading_run_out(shop, monkeypatch):
+    scores, asked = shop._run.model.scoring(shop._run.model.histories.select([0])), []
+    of = type(scores).of
+    monkeypatch.setattr(type(scores), "of", lambda *call: asked.append(call[2]) or of(*call))
+    shop.recommend("u1", 20, deny="i1", boost={"brand": {"b1": 2}}, diversity=0.3)
+    assert not asked
+    shop.recommend("u1", 999, where={"brand": "b2"})
+    assert {int(shop.items[row][1:]) % 11 for rows in asked for row in rows} == {2}
