@@ -32,7 +32,10 @@ def best_users(run: ServedRun, items: IdOrIds, k: int, **seen: bool) -> list[Rec
     hidden = [own for own in (rules.hides_seen and model.histories, model.unwanted) if own]
     lift = np.zeros(len(run.users.ids))
     if model.has_ranker:
-        lift = np.log(expected_items(model.log, len(lift), run.repeats))
+        log = model.log
+        if model.guests is not None:  # They would teach that nobody comes back after one order.
+            log = log.keep(~model.guests[log.user])
+        lift = np.log(expected_items(log, len(lift), run.repeats))
 
     best, who = np.empty((0, len(rows))), np.empty((0, len(rows)), int)
     for start in range(0, len(users), _USERS_AT_ONCE):

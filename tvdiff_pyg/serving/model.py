@@ -31,6 +31,9 @@ class Log(NamedTuple):
     item: NDArray[np.integer]
     time: NDArray[np.float64] | None
 
+    def keep(self, kept: NDArray[np.bool_]) -> "Log":
+        return Log(self.user[kept], self.item[kept], None if self.time is None else self.time[kept])
+
 
 class ServedModel(Protocol):
     """A run's model. Each property is read only by the requests that need it, and often."""
