@@ -103,6 +103,32 @@ def test_the_headline_counts_what_the_lists_found(runs, tmp_path):
     assert "person" not in text and str(runs[0].parent) not in text
 
 
+@pytest.fixture(scope="module")
+def order_lines():
+    """Every order holds a pot and its lid. A third of them are by guests."""
+    return pa.Table.from_pylist(
+        [
+            {
+                "order_id": f"{day}-{user}",
+                "user": None if user % 3 == 0 else f"u{user}",
+                "item": f"{part} {(user + day % 2) % 8}",
+                "time": START + day * DAY,
+            }
+            for day in range(10)
+            for user in range(48)
+            for part in ("pot", "lid")
+        ]
+    )
+
+
+def test_with_repeats_it_names_the_harder_baseline_and_counts_no_guest(order_lines, tmp_path):
+    Recommender("itemknn", repeats=True).fit(order_lines).report(tmp_path / "page.html")
+    text = text_of(tmp_path / "page.html")
+    assert "32 customers · 16 products" in text
+    assert "What they had bought before" in text
+    assert "Products that are alike" in text and "bought together" not in text
+
+
 def test_a_chain_of_updates_is_drawn_without_its_older_runs(runs, tmp_path):
     Recommender.load(runs[1]).report(tmp_path / "report.html")
     text = text_of(tmp_path / "report.html")
