@@ -32,12 +32,13 @@ class TextColumn:
     def add(self, row_numbers: Integers, cells: Cells) -> None:
         self._waiting.append(_Part(self.where, row_numbers, cells, self._keys(cells)))
         self._waiting_rows += len(cells)
-        if self._waiting_rows > 4 * len(self._met):  # each pass hashes the texts met so far again
+        if self._waiting_rows > 3 * len(self._met):  # each pass hashes the texts met so far again
             self._encode()
 
     def codes(self) -> Integers:
         """Which of the texts each row has. They are numbered as they first occur."""
         self._encode()
+        pa.default_memory_pool().release_unused()
         self._codes = [np.concatenate(self._codes)]
         return self._codes[0]
 

@@ -84,14 +84,13 @@ class InteractionReader:
         first = self._first
         if first is None or not self._rows:
             raise NoRowsError(f"{self._name} has no rows of data.")
-        ids, numbers = zip(*(column.finish() for column in self._ids.values()), strict=True)
-        codes, doubts = (
-            np.stack(numbers),
-            [n for column in self._ids.values() for n in column.notes],
-        )
-        del numbers
-        self._ids.clear()
-        pa.default_memory_pool().release_unused()
+        ids, doubts, codes = [], [], np.empty((len(self._ids), self._rows), np.int32)
+        for side, role in enumerate(list(self._ids)):
+            id_column = self._ids.pop(role)  # so that it is freed before the next is finished
+            own, codes[side] = id_column.finish()
+            ids.append(own)
+            doubts += id_column.notes
+        del id_column
         titles = commonest_titles(ids[1], codes[1], self._titles) if TITLE in first.used else None
 
         # A row with an order and no user is a guest's.
@@ -160,12 +159,9 @@ class InteractionReader:
         for role, column in self._values.items():
             column.add(numbers, pc.if_else(has_ids, cells[role], ""))
         for ratings in block.columns[len(roles) :]:
-            texts, counts = (
-                a.to_pylist() for a in ratings.filter(has_ids).value_counts().flatten()
-            )
-            self._not_positive += sum(
-                count for text, count in zip(texts, counts, strict=True) if values.sign(text) <= 0
-            )
+            texts, counts = ratings.filter(has_ids).value_counts().flatten()
+            signs = np.fromiter(map(values.sign, texts.to_pylist()), int)
+            self._not_positive += int(counts.to_numpy()[signs <= 0].sum())
 
 
 def _is_filled(cells: Cells) -> pa.Array:

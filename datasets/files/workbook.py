@@ -59,15 +59,10 @@ def _lines(path: Path, sheet: Any, progress: Progress) -> Iterator[str]:
             width, count, text = width or max(map(len, block)), count + len(block), io.StringIO()
             progress.report(str(path), count)
             for row in block:
-                cells = [_whole(cell) for cell in row] + [None] * (width - len(row))
+                cells = [*row, *[None] * (width - len(row))]
                 is_filled = any(cell is not None for cell in row)
                 csv.writer(text).writerow(cells if is_filled else [])
             yield re.sub(r"\r\n?", "\n", text.getvalue())
-
-
-def _whole(cell: Any) -> Any:
-    """A workbook has only floats, and shows 17850.0 as 17850. It keeps 15 digits."""
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
 
 
 @contextmanager
