@@ -30,3 +30,5 @@ from tvdiff_pyg.models.ranker.model import SignalRanker as SignalRanker
 from tvdiff_pyg.models.recent_popularity.model import RecentPopularity as RecentPopularity
 from tvdiff_pyg.models.buy_again.model import BuyAgain as BuyAgain
 from tvdiff_pyg.models.content_knn.model import ContentKNN as ContentKNN
+from tvdiff_pyg.models.neighbors.tifu_knn.model import TIFUKNN as TIFUKNN
+from tvdiff_pyg.models.neighbors.vsknn.model import VSKNN as VSKNN

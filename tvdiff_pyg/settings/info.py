@@ -36,7 +36,7 @@ class ModelInfo:
     """Spaces that replace it when a search starts from a given ``setting=value``."""
     has_stages: bool | None = None
     """Whether it is trained in epochs. Unset, it is if its settings are ``GradientSettings``."""
-    needs: Literal["times", "repeats", "features"] | None = None
+    needs: Literal["times", "order", "repeats", "features"] | None = None
     """What the data must have besides its pairs."""
 
     @property

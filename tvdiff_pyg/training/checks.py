@@ -126,6 +126,7 @@ def require_trainable(config: RunConfig, data: RunData) -> None:
     met, remedy = {
         None: (True, ""),
         "times": (rows.time is not None, f"times. Give a file that has them, with {by_time}"),
+        "order": (rows.ordered, f"an order. Give a file with times, or {option('ordered', True)}"),
         "repeats": (rows.repeats, f"repeated pairs. Give {option('repeats', True)}"),
         "features": (rows.features and rows.features.views, f"features. Give {option('items')}"),
     }[needs]

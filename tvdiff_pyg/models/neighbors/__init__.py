@@ -1,0 +1,1 @@
+"""Models that score from the most alike users or sessions."""
