@@ -14,6 +14,8 @@ from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
 
 _PREPARING = (
+    "drop_item",
+    "drop_items",
     "min_rating",
     "min_user_items",
     "min_item_users",
@@ -31,6 +33,8 @@ _PANELS = {
     **dict.fromkeys((*CATALOGUE_SETTINGS, "attributes"), "Item features"),
 }
 _METAVARS = {
+    "drop_item": "ID",
+    "drop_items": "FILE",
     "items": "FILE",
     "item_vectors": "FILE",
     "items_keep": "WHICH",
@@ -60,7 +64,7 @@ def with_reading_options(
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
         flags = {name: arguments.pop(name, None) for name in names}
-        given = {name: value for name, value in flags.items() if value is not None}
+        given = {name: value for name, value in flags.items() if value not in (None, [])}
         with showing_long_reads():
             command(**arguments, reading=given)
 
@@ -100,11 +104,16 @@ def _flag(name: str) -> Parameter:
         # Spelled out in the help, since a column of choices would squeeze every other flag's text.
         help_text += f" One of: {', '.join(get_args(kind))}."
         metavar = "NAME"
-    kind = next((known for known in (bool, int, float) if kind in (known, known | None)), str)
+    if get_origin(kind) is tuple:
+        kind = list[str]
+    else:
+        kind = next((known for known in (bool, int, float) if kind in (known, known | None)), str)
     flag = name.replace("_", "-")
     option = typer.Option(
         f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
-        help=help_text if field.default is None else f"{help_text} By default {field.default}.",
+        help=help_text
+        if field.default in (None, ())
+        else f"{help_text} By default {field.default}.",
         metavar=metavar,
         show_default=False,
         rich_help_panel=_PANELS.get(name, "Reading a file"),

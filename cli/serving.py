@@ -97,19 +97,19 @@ class Service:
     def users(self, named: list[str] | None, file: Path | None) -> list[str] | None:
         if file is None:
             return named
-        from tvdiff_pyg.serving.id_files import read_users
+        from tvdiff_pyg.datasets.files.id_lists import read_users
 
         return [*(named or ()), *read_users(file, self._run.users.ids, self.encoding)]
 
     def items(self, file: Path) -> list[str]:
-        from tvdiff_pyg.serving.id_files import read_items
+        from tvdiff_pyg.datasets.files.id_lists import read_items
 
         return read_items(file, self._run.items.ids, self.encoding)
 
     def pairs(
         self, file: Path, user_col: UserColumn, item_col: ItemColumn
     ) -> list[tuple[str, str]]:
-        from tvdiff_pyg.serving.id_files import read_pairs
+        from tvdiff_pyg.datasets.files.id_lists import read_pairs
 
         reading = {"user_col": user_col, "item_col": item_col, "encoding": self.encoding}
         return read_pairs(file, self._run.users.ids, DataSettings.parse(reading))

@@ -9,6 +9,7 @@ import numpy as np
 from tvdiff_pyg.datasets.built_in.published import read_attributes, read_sequences, read_split
 from tvdiff_pyg.datasets.built_in.shop import generate_shop
 from tvdiff_pyg.datasets.catalogue import Catalogue, read_catalogue
+from tvdiff_pyg.datasets.dropped_items import drop_items, items_to_drop
 from tvdiff_pyg.datasets.loaded import LoadedData
 from tvdiff_pyg.datasets.prepare import prepare
 from tvdiff_pyg.datasets.reading import ALSO_FOR_TITLES, is_graph, names_of, read_source
@@ -55,6 +56,11 @@ def load_data(
 
         settings.refuse(["items"], f"With {option('attributes', True)}, the graph is the catalogue")
         own = GraphCatalogue(source, rows.item_ids)
+    if dropped := items_to_drop(settings, rows.item_ids):
+        settings = settings.model_copy(update={"drop_item": dropped, "drop_items": None})
+        if absent := sorted({*dropped} - {*rows.item_ids}):
+            rows.notes.append(f"No row has {listed(absent, 5)}, which is to be dropped.")
+        drop_items(rows, dropped)
     return _with_catalogue(name, rows, test, settings, own)
 
 
@@ -81,7 +87,8 @@ def load_catalogue(
             f"they have {listed(item_ids, 3)}. Check {option('items_id_col')}, and how the "
             "ids are spelled."
         )
-    return catalogue
+    dropped = {*items_to_drop(settings, catalogue.ids)}
+    return catalogue.rows_for([id_ for id_ in catalogue.ids if id_ not in dropped])
 
 
 def _can_be_cut(source: SourceRows) -> bool:

@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tvdiff_pyg.datasets.dropped_items import drop_items, items_to_drop
 from tvdiff_pyg.datasets.files.ids import NULLS
 from tvdiff_pyg.datasets.files.remembered import Remembered
-from tvdiff_pyg.datasets.filters import core, drop_impossible_times, minimums
+from tvdiff_pyg.datasets.filters import drop_impossible_times
+from tvdiff_pyg.datasets.joining import admit, join_orders, users_are_orders
 from tvdiff_pyg.datasets.reading import column_warnings, read_source
 from tvdiff_pyg.datasets.rows import REPEAT, SourceRows
 from tvdiff_pyg.datasets.seen_rows import comparable, matched, on_the_clock_of, require_same_zone
@@ -25,13 +29,55 @@ SEEN = "seen before"
 _MANY_ITEMS = 20
 
 
+class NewRows(NamedTuple):
+    """``added`` and ``past`` number the run's ids first, and then the new ones."""
+
+    added: SourceRows
+    past: Interactions
+    """The run's own rows: the very same, unless a guest's order has now found its customer."""
+    waiting: SourceRows | None
+
+
 def read_new_rows(
-    source: Any, settings: Remembered, ids: Ids, past: Interactions, overlap: bool | None
-) -> SourceRows:
-    """The source's rows that ``past`` lacks, in order. New ids are numbered after the old.
+    source: Any,
+    settings: Remembered,
+    ids: Ids,
+    past: Interactions,
+    waiting: SourceRows | None,
+    overlap: bool | None,
+) -> NewRows:
+    """The source's rows that the run lacks, in order, with the ``waiting`` ones that they let in.
 
     ``overlap`` says whether the source repeats rows of the run, where no time can tell.
     """
+    name, rows = _read_alike(source, settings, ids, past)
+    own = SourceRows(past.log, ids.users, ids.items)
+    held = replace(waiting) if waiting else SourceRows(rows.rows[:0], [], [])
+    rows.item_ids = _spelled_as(ids.items + held.item_ids, rows.item_ids, "item", rows.notes)
+    if settings.layout == "baskets":
+        _name_baskets(rows, own, held, settings.min_item_users > 1)
+        overlap = True
+    else:
+        rows.user_ids = _spelled_as(ids.users + held.user_ids, rows.user_ids, "user", rows.notes)
+        old = _row_counts(ids.users, past.user), _row_counts(ids.items, past.item)
+        is_named = {"user_col", "item_col"} <= settings.given
+        require_unswapped(old, (rows.user_ids, rows.item_ids), name, is_named)
+    if len(rows.item_ids) >= _MANY_ITEMS and set(ids.items).isdisjoint(rows.item_ids):
+        rows.notes.append(f"Warning: the run has none of the items in {name}. Check the columns.")
+
+    _number_after(ids, own, held, rows)
+    join_orders(own, held, rows)
+    _drop_seen(rows, own.rows.followed_by(held.rows).log if held else own.rows, name, overlap)
+    waiting = admit(rows, own.rows, held.rows, past.shape, settings)
+    _number_after(ids, own, rows)
+    is_same = np.array_equal(own.rows.user, past.log.user)
+    return NewRows(rows, past if is_same else own.rows.settled(), waiting)
+
+
+def _read_alike(
+    source: Any, settings: Remembered, ids: Ids, past: Interactions
+) -> tuple[str, SourceRows]:
+    """The source's name, and its usable rows with the columns and the clock of the run's."""
     if settings.missing_ids is None:  # in a day's rows, too few to stand out
         nulls = ",".join(NULLS.difference(ids.users, ids.items))
         settings = settings.model_copy(update={"missing_ids": nulls})
@@ -42,36 +88,19 @@ def read_new_rows(
     if past.timestamp is not None and (times := rows.rows.timestamp) is not None:
         rows.set(timestamp=on_the_clock_of(past.timestamp, times, name, settings.time_zone))
     drop_impossible_times(rows, np.inf if past.timestamp is None else past.now)
+    drop_items(rows, items_to_drop(settings, rows.item_ids))
     if not len(rows):
         raise DataError(f"No row is left in {name}.{rows.account()}")
+    if users_are_orders(rows.user_ids, rows.rows) and not users_are_orders(ids.users, past):
+        raise DataError(
+            f"The run's orders have users, and {name} has none. Export them too, and name their "
+            f"column with {option('user_col')} or their table with {option('orders')}."
+        )
     rows.set(ordered=past.ordered, repeats=past.repeats)
     rows.rows = rows.rows.sorted() if past.ordered else rows.rows
     if past.timestamp is None:
         rows.set(timestamp=None)
-
-    rows.item_ids = _spelled_as(ids.items, rows.item_ids, "item", rows.notes)
-    if settings.layout == "baskets":
-        _name_baskets(rows, ids, past, settings.min_item_users > 1)
-        overlap = True
-    else:
-        rows.user_ids = _spelled_as(ids.users, rows.user_ids, "user", rows.notes)
-        old = _row_counts(ids.users, past.user), _row_counts(ids.items, past.item)
-        is_named = {"user_col", "item_col"} <= settings.given
-        require_unswapped(old, (rows.user_ids, rows.item_ids), name, is_named)
-    if len(rows.item_ids) >= _MANY_ITEMS and set(ids.items).isdisjoint(rows.item_ids):
-        rows.notes.append(f"Warning: the run has none of the items in {name}. Check the columns.")
-
-    _number_after(ids, rows)
-    _drop_seen(rows, past.log, name, overlap)
-    if settings.has_minimums:
-        _keep_core(rows, past, settings)
-        _number_after(ids, rows)
-    return rows
-
-
-def no_rows(ids: Ids, past: Interactions) -> SourceRows:
-    """With the columns of the run's."""
-    return SourceRows(past[:0], ids.users.copy(), ids.items.copy())
+    return name, rows
 
 
 def extended(known: list[str], others: Sequence[str]) -> list[str]:
@@ -113,38 +142,42 @@ def _spelled_as(known: list[str], ids: list[str], noun: str, notes: list[str]) -
     return list(map(respelled.get, ids, ids))
 
 
-def _name_baskets(rows: SourceRows, ids: Ids, past: Interactions, lacks_rare_items: bool) -> None:
-    """A basket's id is only its line, so it is known by its items, or else gets the next number."""
-    old = _baskets(past.user.tolist(), [ids.items[item] for item in past.item.tolist()])
+def _name_baskets(rows: SourceRows, own: SourceRows, held: SourceRows, by_known: bool) -> None:
+    """A basket's id is only its line, so it is known by its items, or else gets the next number.
+
+    With ``by_known``, the run may have lost a basket's rare items.
+    """
     owners = defaultdict(list)
-    for user, items in old.items():
-        owners[items].append(ids.users[user])
-    number = max((int(id_) for id_ in ids.users if id_.isdecimal()), default=0)
-    users, columns = rows.rows.pairs.tolist()
-    known = set(ids.items)
-    for user, items in _baskets(users, [rows.item_ids[item] for item in columns]).items():
-        if alike := owners[items & known if lacks_rare_items else items]:
-            rows.user_ids[user] = alike.pop(0)
+    for user, items in _baskets(own, held).items():
+        owners[items].append(user)
+    number = max((int(id_) for id_ in own.user_ids + held.user_ids if id_.isdecimal()), default=0)
+    known, names = set(own.item_ids), {}
+    for line, items in _baskets(rows).items():
+        if alike := owners[items] or owners[items & known if by_known else items]:
+            names[line] = alike.pop(0)
         else:
-            number += 1
-            rows.user_ids[user] = str(number)
+            names[line] = str(number := number + 1)
+    rows.user_ids = [names.get(line, "") for line in rows.user_ids]
 
 
-def _baskets(users: list[int], items: list[str]) -> dict[int, frozenset[str]]:
+def _baskets(*sources: SourceRows) -> dict[str, frozenset[str]]:
     baskets = defaultdict(set)
-    for user, item in zip(users, items, strict=True):
-        baskets[user].add(item)
+    for source in sources:
+        for user, item in source.rows.pairs.T.tolist():
+            baskets[source.user_ids[user]].add(source.item_ids[item])
     return {user: frozenset(basket) for user, basket in baskets.items()}
 
 
-def _number_after(ids: Ids, rows: SourceRows) -> None:
-    users, items = (
-        extended(known, [own[node] for node in np.unique(nodes)])
-        for known, own, nodes in zip(
-            (ids.users, ids.items), (rows.user_ids, rows.item_ids), rows.rows.pairs, strict=True
-        )
-    )
-    rows.adopt_ids(users, items)
+def _number_after(ids: Ids, *sources: SourceRows) -> None:
+    users: list[str] = []
+    items: list[str] = []
+    for source in sources:
+        has_user, has_item = source.rows.used()
+        users += compress(source.user_ids, has_user)
+        items += compress(source.item_ids, has_item)
+    users, items = extended(ids.users, users), extended(ids.items, items)
+    for source in sources:
+        source.adopt_ids(users, items)
 
 
 def _row_counts(ids: list[str], nodes: Integers) -> dict[str, int]:
@@ -153,7 +186,7 @@ def _row_counts(ids: list[str], nodes: Integers) -> dict[str, int]:
 
 def _drop_seen(rows: SourceRows, past: Interactions, name: str, overlap: bool | None) -> None:
     """A row is its pair with its time and weight, and may be new only where it comes more often."""
-    past, later = past.resized(rows.rows.shape), rows.rows
+    later = rows.rows
     if past.is_plain and past.quantity is None and later.quantity is None:
         rows.drop(later.among(past), SEEN)
         count, rows.rows = len(rows), rows.rows.merged()
@@ -186,11 +219,3 @@ def _drop_seen(rows: SourceRows, past: Interactions, name: str, overlap: bool | 
             f"{option('overlap', True)} to leave out those that equal old ones."
         )
     rows.drop(is_seen, SEEN)
-
-
-def _keep_core(rows: SourceRows, past: Interactions, settings: Remembered) -> None:
-    """The minimum counts apply to the old and the new rows together. No old row is dropped."""
-    *kept, _ = core(past.resized(rows.rows.shape).followed_by(rows.rows).log, settings)
-    for side, (least, reason) in enumerate(minimums(settings)):
-        if least > 1:
-            rows.drop(~kept[side][rows.rows.pairs[side]], reason)

@@ -34,7 +34,8 @@ def prepare(
     catalogue: Catalogue | None = None,
 ) -> LoadedData:
     """Separate ``test`` rows have no say in its ids or its training pairs."""
-    catalogued = catalogue.ids if catalogue else []
+    dropped = set(settings.drop_item)
+    catalogued = [id_ for id_ in catalogue.ids if id_ not in dropped] if catalogue else []
     if test is None:
         require_splittable(source, settings)
     drop_impossible_times(source)
@@ -177,6 +178,7 @@ def _ids(source: SourceRows, settings: DataSettings, catalogue: Catalogue | None
         date_order=source.date_order,
         is_adjacency=source.is_adjacency,
         column_kinds=dict(catalogue.kinds) if catalogue else None,
+        dropped_items=settings.drop_item,
     )
     ids = Ids.model_construct(users=source.user_ids, items=source.item_ids, inferred=inferred)
     if catalogue:

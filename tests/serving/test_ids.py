@@ -2,9 +2,9 @@ import unicodedata
 
 import pytest
 
+from tvdiff_pyg.datasets.files.id_lists import read_users
 from tvdiff_pyg.errors import DataError, ServingError
 from tvdiff_pyg.serving import ServingWarning
-from tvdiff_pyg.serving.id_files import read_users
 from tvdiff_pyg.serving.vocabulary import NEW, Vocabulary
 
 USERS = Vocabulary("user", ["007", "7", "17850.0", "17865.0", "12", "12.0", "José", "v2.0"])

@@ -71,6 +71,8 @@ class Inferred(Record):
     is_adjacency: bool = False
     column_kinds: dict[str, str] | None = None
     """The columns of the catalogue that were read, each with its kind."""
+    dropped_items: tuple[str, ...] = ()
+    """The ids that are no items, from the flags and files of this run and of its ancestors."""
 
 
 class Ids(Record):

@@ -56,7 +56,7 @@ class ListFile:
         return self.ids != before
 
     def _read(self, items: Vocabulary) -> dict[str, None]:
-        from tvdiff_pyg.serving.id_files import read_items
+        from tvdiff_pyg.datasets.files.id_lists import read_items
 
         return dict.fromkeys(read_items(self._path, items.ids, "utf-8"))
 

@@ -19,6 +19,7 @@ from tvdiff_pyg.serving.records import Recommendation
 from tvdiff_pyg.serving.rules import whole_number
 from tvdiff_pyg.serving.saving import copy_run
 from tvdiff_pyg.serving.served import ServedRun
+from tvdiff_pyg.serving.vocabulary import as_list, as_text
 from tvdiff_pyg.settings import resolve_config
 from tvdiff_pyg.text import counted
 
@@ -88,6 +89,29 @@ class Recommender(Answering):
         run, settings = self._run.folder.path, reading | {"epochs": epochs}
         settings["device"] = self._run.model.device
         return self._serve_new_run(lambda path: update(run, data, path, settings, on_event), out)
+
+    def forget(
+        self,
+        users: Any,
+        *,
+        out: str | Path | None = None,
+        on_event: Callable[[Event], None] | None = None,
+    ) -> Self:
+        """Answer from a new run without these users. The old folder is unchanged, so delete it.
+
+        Args:
+            users: One id, or several.
+            out: The new run's folder. By default a temporary one, which :meth:`save` can copy.
+            on_event: Called with each note.
+        """
+        from tvdiff_pyg.training import forget
+
+        run, ids, device = (
+            self._run.folder.path,
+            [*map(as_text, as_list(users))],
+            self._run.model.device,
+        )
+        return self._serve_new_run(lambda path: forget(run, ids, path, device, on_event), out)
 
     @classmethod
     def load(

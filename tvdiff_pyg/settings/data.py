@@ -1,6 +1,6 @@
 """How a user's file is read and prepared."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from math import inf
 from os import PathLike, fspath
@@ -26,6 +26,7 @@ CATALOGUE_SETTINGS = (
     *("number_cols", "vector_col", "item_vectors", "items_keep", "available_col"),
 )
 UPDATE_SETTINGS = (
+    *("drop_item", "drop_items"),
     *("table", "query", "items_table", "items_query"),
     *("user_col", "item_col", "time_col", "rating_col", "weight_col", "event_col", "event_weights"),
     *("title_col", "titles", "titles_id_col", "items", "items_id_col", "item_vectors"),
@@ -146,6 +147,10 @@ class DataSettings(Settings):
     decimal: Literal[".", ","] | None = None
     """The decimal mark of ratings, where 1,234 could be read in two ways."""
 
+    drop_item: tuple[str, ...] = ()
+    """An id that is no item at all, such as postage. It may be repeated, and lasts in updates."""
+    drop_items: str | None = None
+    """A file of such ids, one on each line."""
     min_rating: float | None = None
     """Keep only rows with at least this rating."""
     min_user_items: int = Field(default=1, ge=1)
@@ -243,6 +248,12 @@ class DataSettings(Settings):
             _event_weights(weights)
         return weights
 
+    @field_validator("drop_item", mode="before")
+    @classmethod
+    def _ids_as_texts(cls, ids: Any) -> Any:
+        is_several = isinstance(ids, Iterable) and not isinstance(ids, str)
+        return () if ids is None else tuple(map(str, ids if is_several else [ids]))
+
     @field_validator("time_zone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
@@ -251,7 +262,9 @@ class DataSettings(Settings):
         except (LookupError, ValueError, OSError):
             raise ValueError("use a name such as UTC or Europe/Paris") from None
 
-    @field_validator("test", "orders", "titles", "items", "item_vectors", mode="before")
+    @field_validator(
+        "test", "orders", "titles", "items", "item_vectors", "drop_items", mode="before"
+    )
     @classmethod
     def _path_as_text(cls, path: Any) -> Any:
         return without_password(fspath(path)) if isinstance(path, str | PathLike) else path

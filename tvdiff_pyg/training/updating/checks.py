@@ -26,18 +26,23 @@ def require_updatable(run: RunFolder) -> None:
             f"{run.path} was trained with {option('split', 'items')}, to rank new items alone, and "
             f"cannot be updated. Train with {option('deploy', True)}."
         )
+    require_finished(run)
+
+
+def require_finished(run: RunFolder) -> None:
+    run.manifest()  # or it is no run at all
     if run.is_live() and not run.result():
         raise RunError(f"{run.path} is still being trained. Wait for it.")
     if not run.result():
         require_no_update(run)
         raise RunError(
-            f"{run.path} is unfinished, so it lacks the final weights that an update starts from. "
+            f"{run.path} is unfinished, so it lacks the final weights that a new run starts from. "
             f"Continue it first, with {resume_command(run)}."
         )
 
 
 def require_something_new(source: Any, given: Mapping[str, Any]) -> None:
-    if source is None and given.keys().isdisjoint({"items", "titles"}):
+    if source is None and given.keys().isdisjoint({"items", "titles", "drop_item", "drop_items"}):
         raise SettingsError(f"Give newer rows, or a newer catalogue with {option('items')}.")
 
 

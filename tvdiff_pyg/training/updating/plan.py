@@ -7,7 +7,7 @@ from typing import Any
 
 from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.files.remembered import Remembered
-from tvdiff_pyg.datasets.new_rows import SEEN, extended, no_rows, read_new_rows
+from tvdiff_pyg.datasets.new_rows import SEEN, NewRows, extended, read_new_rows
 from tvdiff_pyg.datasets.prepare import titles_of
 from tvdiff_pyg.datasets.rows import SourceRows
 from tvdiff_pyg.errors import NoRowsError
@@ -42,11 +42,11 @@ def plan_update(
     """Read the source, and the catalogue and titles if they are among the ``given`` settings."""
     past = old.served_rows.to("cpu")
     settings = _remembered(config, old, given)
-    rows = no_rows(old.ids, past)
+    new = NewRows(SourceRows(past[:0], old.ids.users, old.ids.items), past, old.waiting)
     if source is not None:
         with suppress(NoRowsError) if "items" in given else nullcontext():
-            rows = read_new_rows(source, settings, old.ids, past, given.get("overlap"))
-    catalogue = None
+            new = read_new_rows(source, settings, old.ids, past, old.waiting, given.get("overlap"))
+    rows, catalogue = new.added, None
     if "items" in given:
         catalogue = read_newer_catalogue(settings, rows.item_ids, old.ids, config.data)
         if catalogue.has_features:
@@ -57,12 +57,13 @@ def plan_update(
 
     shape, device = (len(ids.users), len(ids.items)), old.train_rows.device
     learns = bool(len(rows)) or shape != past.shape or features is not past.features
+    learns, past = learns or new.past is not past, new.past
     about: dict[str, Any] = {"shape": shape, "features": features, "guests": rows.rows.guests}
     past, added = (replace(each, **about).to(device) for each in (past, rows.rows.settled()))
-    data = replace(old, ids=ids)
+    data = replace(old, ids=ids, waiting=new.waiting)
     if learns:
         every_row = past.followed_by(added)
-        data = RunData(ids, every_row, every_row[:0], every_row[:0], True, old.waiting)
+        data = RunData(ids, every_row, every_row[:0], every_row[:0], True, new.waiting)
     seen_rows = rows.dropped.pop(SEEN, 0)
     return UpdatePlan(config, data, dict(+rows.dropped), rows.notes, past, added, seen_rows, learns)
 
@@ -71,6 +72,8 @@ def _remembered(config: RunConfig, old: RunData, given: Mapping[str, Any]) -> Re
     """Times are read if they were the first time, and no test file is."""
     values: dict[str, Any] = config.data.model_dump() | {
         "test": None,
+        "drop_item": old.ids.inferred.dropped_items,
+        "drop_items": None,
         "orders": config.data.orders if "orders" in given else None,
         "item_vectors": config.data.item_vectors if "item_vectors" in given else None,
         "ordered": config.data.ordered or old.train_rows.ordered,

@@ -1,29 +1,24 @@
-"""Writing an update's folder. The parent's is only read."""
+"""``update``, from the old run to the new one's result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.datasets.dropped_items import items_to_drop
 from tvdiff_pyg.evaluation.final import Measurement
 from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import Note, Result, RunFolder
-from tvdiff_pyg.runs.events import PHASES, Update
-from tvdiff_pyg.runs.manifest import Parent
-from tvdiff_pyg.settings import model_info
-from tvdiff_pyg.storage.checkpoint import Checkpoints
+from tvdiff_pyg.runs.events import Update
+from tvdiff_pyg.settings import DataSettings, model_info
 from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.text import counted
 from tvdiff_pyg.training.checks import (
-    is_update,
-    require_no_weights,
     require_trainable,
-    require_vacant,
 )
 from tvdiff_pyg.training.protocol import Hooks, Outcome
-from tvdiff_pyg.training.session import run_logged, set_up, writing
 from tvdiff_pyg.training.trainer import Observer, Trainer
 from tvdiff_pyg.training.updating.checks import (
     require_something_new,
@@ -32,6 +27,8 @@ from tvdiff_pyg.training.updating.checks import (
 )
 from tvdiff_pyg.training.updating.learning import default_epochs, grown_model, judge
 from tvdiff_pyg.training.updating.plan import UpdatePlan, plan_update
+from tvdiff_pyg.training.updating.removal import without
+from tvdiff_pyg.training.updating.successor import Successor
 
 
 def update(
@@ -54,18 +51,18 @@ def update(
             setting that says how a file is read.
         on_event: Called with each event, after it is logged.
     """
-    old, new = RunFolder(Path(run).resolve()), RunFolder(out)  # A link may move meanwhile.
+    old = RunFolder(Path(run).resolve())  # A link may move meanwhile.
     given = {name: value for name, value in (settings or {}).items() if value is not None}
     require_something_new(source, given)
     require_updatable(old)
-    config, manifest, result = updated_config(old, given), old.manifest(), old.finished_result()
-    lineage = Parent(
-        path=str(old.path), created=manifest.created, fingerprint=manifest.data.fingerprint
-    )
-    _require_room(new, lineage)
+    config, result = updated_config(old, given), old.finished_result()
+    successor = Successor.of(old, out)
 
     parent = TrainedRun.load(old.path, config.training.device)
+    parent, removed = _without_dropped_items(parent, config.data, given)
     plan = plan_update(config, parent.data, source, given)
+    if removed:
+        plan.notes.append(f"Removed {counted(removed, 'item')} from the run.")
     require_trainable(config, plan.data)
     if not plan.learns or model_info(config.model).closed_form:
         epochs, share = 0, 1.0
@@ -77,7 +74,7 @@ def update(
         epochs, share = default_epochs(parent, result, plan)
     (users, items), (old_users, old_items) = plan.past.shape, parent.data.train.shape
     added = Update(
-        parent=lineage.path,
+        parent=str(old.path),
         rows=len(plan.added),
         seen_rows=plan.seen_rows,
         users=users - old_users,
@@ -85,19 +82,24 @@ def update(
         epochs=epochs,
         learning_rate_share=share,
     )
-    if _is_done(new, lineage, plan, added):
-        if on_event:
-            on_event(Note(message=f"{new.path} already holds this update."))
-        return new
+    work = partial(_learn, parent, result, plan, added)
+    return successor.write(plan, added, work, on_event, _opening_notes(plan, added))
 
-    with writing(new.path):
-        new.path.mkdir(parents=True, exist_ok=True)
-        with new.locked():
-            _clear(new, lineage)
-            set_up(new, plan, lineage)
-            work = partial(_learn, parent, result, plan, added)
-            run_logged(new, config, work, on_event, _opening_notes(plan, added))
-    return new
+
+def _without_dropped_items(
+    run: TrainedRun, settings: DataSettings, given: Mapping[str, Any]
+) -> tuple[TrainedRun, int]:
+    """The run with more ids on its list of those that are no items, and how many of them it had."""
+    ids, waiting = run.data.ids, run.data.waiting
+    named = settings.model_dump(include={"encoding", *{"drop_item", "drop_items"} & {*given}})
+    known = ids.items + (waiting.item_ids if waiting else [])
+    dropped = {*items_to_drop(DataSettings.parse(named), known)}
+    if had := dropped.intersection(known):
+        run = without(run, items=had)
+    every = tuple(sorted({*dropped, *ids.inferred.dropped_items}))
+    inferred = ids.inferred.model_copy(update={"dropped_items": every})
+    data = replace(run.data, ids=run.data.ids.model_copy(update={"inferred": inferred}))
+    return (replace(run, data=data) if dropped else run), len(had)
 
 
 def _learn(
@@ -129,40 +131,6 @@ def _learn(
         peak_gpu_memory_bytes=peak_gpu_memory(model.device),
     )
     return Outcome(result, per_user={}, ranker=parent.ranker)
-
-
-def _require_room(new: RunFolder, lineage: Parent) -> None:
-    """An earlier attempt at an update of the same run may be in the way, and nothing else."""
-    if new.path.resolve().is_relative_to(lineage.path):
-        raise RunError(
-            f"A run never changes in place. Give {option('out')} a folder outside {lineage.path}."
-        )
-    if not _is_attempt(new, lineage) or new.is_live():
-        require_vacant(new)
-
-
-def _is_attempt(new: RunFolder, lineage: Parent) -> bool:
-    return is_update(new) and new.manifest().parent == lineage
-
-
-def _is_done(new: RunFolder, lineage: Parent, plan: UpdatePlan, added: Update) -> bool:
-    """Whether an attempt was finished, such as one that was killed just before it could exit."""
-    if not (_is_attempt(new, lineage) and (result := new.result())):
-        return False
-    same_rows = new.manifest().data.fingerprint == plan.data.summary({}).fingerprint
-    if not (same_rows and result.update == added and new.ids() == plan.data.ids):
-        require_no_weights(new)
-    return True
-
-
-def _clear(new: RunFolder, lineage: Parent) -> None:
-    """Remove an unfinished attempt's weights, while its ``run.json`` still says what they are."""
-    if new.result_file.exists() or not _is_attempt(new, lineage):
-        require_no_weights(new)
-        return
-    new.ranker_file.unlink(missing_ok=True)
-    for phase in PHASES:
-        Checkpoints(new, phase).discard()
 
 
 def _opening_notes(plan: UpdatePlan, added: Update) -> list[str]:
