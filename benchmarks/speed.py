@@ -22,7 +22,7 @@ from benchmarks.common import (
     print_row,
 )
 from benchmarks.dense import DenseTVDiff
-from tvdiff_pyg.evaluation import top_k
+from tvdiff_pyg.evaluation.ranking import top_k
 from tvdiff_pyg.hardware import allow_tf32, describe_device, resolve_device
 from tvdiff_pyg.models import Stage, TVDiff
 from tvdiff_pyg.models.base import adam, shuffled_batches

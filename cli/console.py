@@ -11,16 +11,6 @@ from rich.table import Table
 
 from tvdiff_pyg.text import plain
 
-__all__ = [
-    "err",
-    "escape_what_cannot_be_encoded",
-    "note",
-    "out",
-    "plain",
-    "print_json",
-    "simple_table",
-]
-
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tvdiff_pyg.cli.console import note, out, plain, simple_table
+from tvdiff_pyg.cli.console import note, out, simple_table
+from tvdiff_pyg.text import plain
 
 if TYPE_CHECKING:
     from tvdiff_pyg.experiments.backtest import Backtest

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from tvdiff_pyg.cli.console import note, plain
+from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Run
 from tvdiff_pyg.cli.serving import Length, Service, with_service
 from tvdiff_pyg.serving.explain import explained, leave_one_out, signal_effects
+from tvdiff_pyg.text import plain
 
 
 @with_service

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from tvdiff_pyg.cli.console import out, plain, print_json
+from tvdiff_pyg.cli.console import out, print_json
 from tvdiff_pyg.cli.options import Device, Json, Run
 from tvdiff_pyg.cli.serving import load, warnings_as_notes
 from tvdiff_pyg.serving.export import export_vectors
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, plain
 
 
 def export(

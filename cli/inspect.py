@@ -5,9 +5,10 @@ from typing import Annotated, Any
 import typer
 from rich.table import Table
 
-from tvdiff_pyg.cli.console import note, out, plain, print_json
+from tvdiff_pyg.cli.console import note, out, print_json
 from tvdiff_pyg.cli.reading import with_reading_options
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.text import plain
 
 
 @with_reading_options

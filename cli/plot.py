@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from tvdiff_pyg.cli.console import note, plain
+from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.console import out as console
 from tvdiff_pyg.cli.options import Device
 from tvdiff_pyg.extras import require_extra
+from tvdiff_pyg.text import plain
 
 
 def plot(

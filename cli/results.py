@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from rich.table import Table
 
-from tvdiff_pyg.cli.console import note, out, plain, print_json, simple_table
+from tvdiff_pyg.cli.console import note, out, print_json, simple_table
 from tvdiff_pyg.runs import Result, RunFolder
 from tvdiff_pyg.runs.events import Update
 from tvdiff_pyg.runs.timing import seconds_by_part
 from tvdiff_pyg.settings import BENCHMARKS, RunConfig
-from tvdiff_pyg.text import counted
+from tvdiff_pyg.text import counted, plain
 
 
 def show_result(folder: RunFolder, result: Result, as_json: bool) -> None:

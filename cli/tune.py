@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tvdiff_pyg.cli.console import note, plain, print_json, simple_table
+from tvdiff_pyg.cli.console import note, print_json, simple_table
 from tvdiff_pyg.cli.console import out as console
 from tvdiff_pyg.cli.experiment import Budget, Epochs
 from tvdiff_pyg.cli.options import Assignments, Config, Data, Device, Json, gather_settings
@@ -14,6 +14,7 @@ from tvdiff_pyg.cli.reading import with_reading_options
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.settings import resolve_config
 from tvdiff_pyg.settings.plugins import plugin_flags
+from tvdiff_pyg.text import plain
 
 
 @with_reading_options

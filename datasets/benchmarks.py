@@ -3,11 +3,8 @@
 from pathlib import Path
 from typing import ClassVar
 
-from torch_geometric.data import HeteroData
-
 from tvdiff_pyg.datasets.base import SingleGraphDataset, Transform
 from tvdiff_pyg.datasets.built_in.published import read_split
-from tvdiff_pyg.datasets.graph import as_graph
 from tvdiff_pyg.datasets.prepare import prepare
 from tvdiff_pyg.settings import DataSettings
 
@@ -26,15 +23,9 @@ class BenchmarkDataset(SingleGraphDataset):
     name: ClassVar[str]
 
     def __init__(self, root: str | Path | None = None, transform: Transform | None = None) -> None:
-        self._loaded = loaded = prepare(
-            self.name, *read_split(self.name, root), DataSettings(ordered=True)
-        )
+        loaded = prepare(self.name, *read_split(self.name, root), DataSettings())
         super().__init__(loaded.data, transform)
         self.dropped_test_pairs = loaded.dropped.get("test: unseen user or item", 0)
-
-    def in_file_order(self) -> HeteroData:
-        """The graph, with its training edges in the order of the file's lines."""
-        return as_graph(self._loaded.ids, self._loaded.train, self._loaded.window.wanted)
 
 
 class LastFM(BenchmarkDataset):
@@ -71,9 +62,3 @@ class GowallaLightGCN(BenchmarkDataset):
     """Gowalla check-ins, in LightGCN's split. Figures on the two splits do not compare."""
 
     name = "gowalla-lightgcn"
-
-
-DATASETS: dict[str, type[BenchmarkDataset]] = {
-    dataset.name: dataset
-    for dataset in (LastFM, AmazonBeauty, DoubanBook, Yelp2018, Gowalla, GowallaLightGCN)
-}

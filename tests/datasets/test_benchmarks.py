@@ -10,7 +10,7 @@ import pooch
 import pytest
 
 from tvdiff_pyg.datasets import RATES, LastFM
-from tvdiff_pyg.datasets.benchmarks import DATASETS
+from tvdiff_pyg.datasets.benchmarks import BenchmarkDataset
 from tvdiff_pyg.datasets.built_in import download
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import BENCHMARKS
@@ -30,7 +30,7 @@ TRAIN, TEST = b"5\t10\t1\r\n5\t30\t1\r\n7\t30\t1\r\n", b"7\t10\t1\r\n7\t99\t1\r\
     ],
 )
 def test_real_benchmarks_have_their_published_counts(name, counts, mirror):
-    dataset = DATASETS[name]()
+    dataset = next(cls for cls in BenchmarkDataset.__subclasses__() if cls.name == name)()
     data = dataset[0]
     test = data[RATES].edge_label_index
     sizes = (data["user"].num_nodes, data["item"].num_nodes, data[RATES].num_edges)

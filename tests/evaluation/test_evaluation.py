@@ -5,9 +5,10 @@ import torch
 from torch.testing import assert_close
 
 from tvdiff_pyg.errors import TrainingError
-from tvdiff_pyg.evaluation import energy_and_entropy, evaluate, top_k
+from tvdiff_pyg.evaluation import evaluate
 from tvdiff_pyg.evaluation.metrics import Lists, ranking_metrics
-from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
+from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen, top_k
+from tvdiff_pyg.evaluation.thermodynamics import energy_and_entropy
 from tvdiff_pyg.nn import SparseMatrix
 
 

@@ -40,7 +40,8 @@ _HINTS = {
     "items": "A catalogue: a file of item ids and their features, with which items that nobody "
     "has had can be recommended too.",
     "split": "What is tested on: the latest rows (time), each user's last, or a random share. "
-    "auto is random, but time if you deploy and the file has times.",
+    "auto is time if the file has times, and otherwise random.",
+    "deploy": "After the test, learn from every row. auto does so for a file with no split.",
     "preset": "The values that the settings below start from.",
     "plugin": "A .py file or a module that registers your own models. Press enter to load it.",
 }
@@ -81,7 +82,7 @@ class RunFormScreen(ModalScreen[TrainRequest | None]):
             box("data", completer=Completer(complete_source)),
             box("items", "none", paths),
             self._split,
-            StepSelect("deploy", ["", "true"], texts.get("deploy", ""), "false"),
+            StepSelect("deploy", ["", "true", "false"], texts.get("deploy", ""), "auto"),
             self._model,
             self._preset,
             self._plugin,

@@ -175,7 +175,7 @@ def changes_from_preset(
             sizes = [size] if size else [SMALL_DATA, LARGE_DATA, _TIMED_DATA]
             presets = [resolve_config(source, named, each).flat() for each in sizes]
     changed = {k: v for k, v in values.items() if any(v != preset.get(k) for preset in presets)}
-    if values.get("deploy") and "split" in values:  # Or deploying would choose a split itself.
+    if source not in BUILT_IN and not values.get("test"):  # With no split, a file's run deploys.
         changed["split"] = values["split"]
     return TrainRequest(source, named | changed)
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from asyncio.subprocess import DEVNULL, PIPE
-from contextlib import suppress
 
 from pydantic import BaseModel
 
@@ -27,14 +26,6 @@ class Inspection(BaseModel):
 
 async def inspect_data(request: TrainRequest) -> Inspection:
     """Raises :class:`DataError` with the command's message. Cancelling it ends the process."""
-    values = request.values
-    if values.get("deploy") == "true" and not {"split", "test"} & values.keys():
-        with suppress(DataError):  # Deploying splits by time, unless the file has no times.
-            return await _inspect(TrainRequest(request.source, {**values, "split": "time"}))
-    return await _inspect(request)
-
-
-async def _inspect(request: TrainRequest) -> Inspection:
     child = await asyncio.create_subprocess_exec(
         *(*PROGRAM, "inspect", "--json", *reading_flags(request), "--", request.source),
         stdin=DEVNULL,

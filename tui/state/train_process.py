@@ -31,8 +31,8 @@ class TrainRequest:
         words = []
         for name, value in self.values.items():
             text = as_text(value)
-            if (name, text) == ("deploy", "true"):
-                words.append("--deploy")
+            if name == "deploy" and text:
+                words.append("--deploy" if text == "true" else "--no-deploy")
             elif name in _FLAGS and text:
                 words += [f"--{name}", text]
             else:

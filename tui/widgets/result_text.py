@@ -66,6 +66,7 @@ def _rows(manifest: Manifest, result: Result, palette: Palette) -> Iterator[_Row
                 yield _Row(f"  {group['users']:,} {name} users", group, palette.curve(2))
     yield _Row("Popularity", result.popularity, palette.muted)
     yield _Row("Recent best sellers", result.recent_popularity, palette.muted)
+    yield _Row("Each user's own items", result.buy_again, palette.muted)
     yield _Row("Buy again", result.buy_again, palette.muted)
     if result.protocol == "paper" and config.source in BENCHMARKS:
         yield _Row("TV-Diff, as published", BENCHMARKS[config.source].paper, palette.curve(1))
@@ -89,6 +90,7 @@ def remarks(manifest: Manifest, result: Result) -> Iterator[str]:
     """What is needed to read the figures rightly."""
     own = result.test.get(MAIN_METRIC)
     baselines = {"popularity": result.popularity, "recent best sellers": result.recent_popularity}
+    baselines["each user's own items"] = result.buy_again
     if result.buy_again:  # The lead that matters is that over the strongest.
         baselines["buy again"] = result.buy_again
         name = max(baselines, key=lambda name: baselines[name].get(MAIN_METRIC, 0))

@@ -17,10 +17,6 @@ def row(values):
     return Measurements({"ndcg@20": values}, {"ndcg@20": values.mean(axis=1).tolist()})
 
 
-def both(first, second):
-    return estimate(first, second).p_value()
-
-
 def users_alone(first, second):
     return stats.ttest_rel(first.mean(axis=0), second.mean(axis=0)).pvalue
 

@@ -60,7 +60,8 @@ async def test_an_older_run_shows_what_it_has(root, dashboard):
         await user.press("5", "escape")
         for _ in range(len(user.main_screen.table.runs)):
             if result := user.run.result:
-                await user.sees("Test figures", f" {result.test['ndcg@20']:.4f}  ━", "time went")
+                title = "The parent run" if result.update else "Test figures"
+                await user.sees(title, f" {result.test['ndcg@20']:.4f}  ━", "time went")
                 assert ("leans on" in user.screen) == bool(result.signal_shares)
                 assert ("Recent best" in user.screen) == bool(result.recent_popularity)
             else:

@@ -3,10 +3,15 @@ from pathlib import Path
 import pytest
 
 from benchmarks.made_up_runs import finish, write_run
-from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import MODELS, PRESETS, DataSize, resolve_config
 from tvdiff_pyg.tui.state import inspection
-from tvdiff_pyg.tui.state.form import FormState, complete_source, request_for
+from tvdiff_pyg.tui.state.form import (
+    SMALL_DATA,
+    FormState,
+    changes_from_preset,
+    complete_source,
+    request_for,
+)
 from tvdiff_pyg.tui.state.run_list import RunList
 from tvdiff_pyg.tui.state.train_process import TrainRequest, as_text
 
@@ -98,16 +103,19 @@ async def test_a_file_that_cannot_be_read_is_not_started(root, dashboard, comman
     assert not commands
 
 
-@pytest.mark.parametrize("has_times", [True, False])
-async def test_a_file_to_deploy_is_inspected_by_time_if_it_can_be(monkeypatch, has_times):
-    async def split_of(request):
-        if "split" in request.values and not has_times:
-            raise DataError("There is no column of times.")
-        return request.values.get("split", "random")
-
-    monkeypatch.setattr(inspection, "_inspect", split_of)
-    found = await inspection.inspect_data(TrainRequest("orders.csv", {"deploy": "true"}))
-    assert found == ("time" if has_times else "random")
+@pytest.mark.parametrize(
+    ("given", "flags"),
+    [
+        ({}, "--split random"),
+        ({"split": "time", "deploy": True}, "--split time --deploy"),
+        ({"test": "later.csv"}, "--set test=later.csv"),
+    ],
+)
+def test_a_copy_of_a_files_run_is_split_and_deployed_as_that_was(given, flags):
+    config = resolve_config("orders.csv", given, SMALL_DATA)
+    options = changes_from_preset("orders.csv", config.flat(), SMALL_DATA).options()
+    assert sorted(options[4:]) == sorted(flags.split())
+    assert TrainRequest(values={"deploy": "false"}).options() == ["--no-deploy"]
 
 
 def test_inspect_is_given_the_settings_that_training_would_read_with():
@@ -158,7 +166,7 @@ def test_a_copy_of_a_run_resolves_to_the_same_settings(root):
     run_list.scan()
     (run,) = run_list.runs
     values = FormState(request_for(run)).request().values
-    assert values.keys() == {"model", "preset", "sep", "header", "inference_steps"}
+    assert values.keys() == {"model", "preset", "sep", "header", "inference_steps", "split"}
     typed = {name: as_text(value) for name, value in values.items()}
     assert resolve_config("orders.csv", typed, run.size) == folder.manifest().config
 
