@@ -16,7 +16,7 @@ from tvdiff_pyg.datasets.files.columns import (
     Role,
     simplified,
 )
-from tvdiff_pyg.datasets.files.selection import Selection
+from tvdiff_pyg.datasets.files.selection import SelectedColumns
 from tvdiff_pyg.datasets.files.values import (
     EventColumn,
     Floats,
@@ -32,7 +32,7 @@ _NEXT_TO_NOTHING = -1e-30
 
 
 def apply_values(
-    rows: SourceRows, columns: Mapping[Role, ParsedColumn], selection: Selection
+    rows: SourceRows, columns: Mapping[Role, ParsedColumn], selection: SelectedColumns
 ) -> None:
     """Give the rows their weights and quantities, and drop those that say nothing."""
     used, least = selection.used, selection.settings.min_rating
@@ -111,7 +111,7 @@ def judge(
         rows.keep(~is_void)
 
 
-def _event_weights(column: ParsedColumn | None, selection: Selection) -> Floats | None:
+def _event_weights(column: ParsedColumn | None, selection: SelectedColumns) -> Floats | None:
     """None where a column that nobody named is empty, or is a ``type`` of something else."""
     if not isinstance(column, EventColumn):
         return None

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tvdiff_pyg.datasets.files import limits
-from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
 
@@ -16,7 +16,7 @@ PIECE_CHARACTERS = 2**21
 
 
 def read_text(
-    path: Path, file: io.BufferedReader, encoding: str, progress: Progress
+    path: Path, file: io.BufferedReader, encoding: str, progress: ReadingProgress
 ) -> Iterator[str]:
     """Pieces that may end anywhere. Every line end has become a line feed."""
     size, lines = os.fstat(file.fileno()).st_size if file.seekable() else 0, 0

@@ -15,7 +15,7 @@ from tvdiff_pyg.datasets.files.columns import Keys
 from tvdiff_pyg.datasets.files.delimited import DelimitedText
 from tvdiff_pyg.datasets.files.dialect import find_dialect
 from tvdiff_pyg.datasets.files.lines import read_text, whole_lines
-from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.records import json_table
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.typed import parquet_table
@@ -70,7 +70,7 @@ def open_table(
     path: Path,
     settings: DataSettings,
     keys: Keys,
-    progress: Progress,
+    progress: ReadingProgress,
     expect_adjacency: bool = False,
 ) -> Iterator[Table]:
     """Open a file for one pass. ``keys`` are the two columns by which to know its header."""

@@ -8,7 +8,7 @@ QUIET_SECONDS = 3.0
 _logger = logging.getLogger("tvdiff_pyg.datasets")
 
 
-class Progress:
+class ReadingProgress:
     """Stays quiet for a few seconds after it is made, and after each record."""
 
     def __init__(self) -> None:

@@ -28,7 +28,7 @@ from tvdiff_pyg.datasets.files.dates import with_clocks
 from tvdiff_pyg.datasets.files.distinct import TextColumn
 from tvdiff_pyg.datasets.files.ids import MISSING, NULLS, IdColumn
 from tvdiff_pyg.datasets.files.reshaping import explode, melt
-from tvdiff_pyg.datasets.files.selection import Selection, select_columns
+from tvdiff_pyg.datasets.files.selection import SelectedColumns, select_columns
 from tvdiff_pyg.datasets.files.table import Block, Cells, Table, as_cells
 from tvdiff_pyg.datasets.files.times import TimeColumn
 from tvdiff_pyg.datasets.files.titles import commonest_titles, describe_the_items
@@ -43,7 +43,7 @@ class InteractionReader:
 
     def __init__(self, name: str, settings: DataSettings) -> None:
         self._name, self._settings = name, settings
-        self._first: Selection | None = None
+        self._first: SelectedColumns | None = None
         self._ids: dict[Role, IdColumn] = {}
         self._values: dict[Role, values.ParsedColumn] = {}
         self._titles = TextColumn()
@@ -119,7 +119,7 @@ class InteractionReader:
         apply_values(rows, self._values, first)
         return rows
 
-    def _make_columns(self, selection: Selection) -> None:
+    def _make_columns(self, selection: SelectedColumns) -> None:
         settings, used = self._settings, selection.used
         marks = settings.decimal, selection.table.sep
         columns = {
@@ -134,7 +134,7 @@ class InteractionReader:
         self._values = {role: column for role, column in columns.items() if role in used}
         self._ids = {r: IdColumn(missing=settings.nulls) for r in (USER, ITEM, ORDER) if r in used}
 
-    def _add_block(self, block: Block, roles: list[Role], first: Selection) -> None:
+    def _add_block(self, block: Block, roles: list[Role], first: SelectedColumns) -> None:
         """A column after those with roles holds ratings that no threshold reads."""
         numbers, cells = block.row_numbers, dict(zip(roles, block.columns, strict=False))
         is_guessed = TITLE in cells and not self._settings.title_col and not self._rows

@@ -36,14 +36,14 @@ from tvdiff_pyg.text import counted, listed
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedColumns:
     table: Table
     settings: DataSettings
     used: dict[Role, int]
     ignored: int | None
     """A column of ratings that no threshold reads."""
 
-    def check_alike(self, other: "Selection") -> None:
+    def check_alike(self, other: "SelectedColumns") -> None:
         """Refuse a second file that holds something else, such as tags beside ratings."""
         if self._outline() != other._outline():
             raise DataError(
@@ -99,7 +99,7 @@ def key_columns(settings: DataSettings) -> Keys:
     return {USER: settings.user_col, ITEM: settings.item_col}
 
 
-def select_columns(table: Table, settings: DataSettings) -> Selection:
+def select_columns(table: Table, settings: DataSettings) -> SelectedColumns:
     wanted = key_columns(settings)
     if table.layout == "wide":
         wanted[USER] = None  # it has already been moved to the front
@@ -130,13 +130,13 @@ def select_columns(table: Table, settings: DataSettings) -> Selection:
         used[CLOCK] = clock
     used |= _recognised(table, settings, used)
     if settings.rating_col == OFF:
-        return Selection(table, settings, used, None)
+        return SelectedColumns(table, settings, used, None)
 
     ratings = [] if RATING in used else candidates(table, RATING, settings.rating_col)
     if not ratings and len(table.columns) == 3:  # the third is a rating, whatever its name
         ratings = [at for at in range(3) if table.columns[at] and at not in times]
     ignored = next((at for at in ratings if at not in used.values()), None)
-    return Selection(table, settings, used, ignored)
+    return SelectedColumns(table, settings, used, ignored)
 
 
 def _order_column(table: Table, settings: DataSettings) -> str | None:

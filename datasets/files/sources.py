@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tvdiff_pyg.datasets.files.finding import find_files
 from tvdiff_pyg.datasets.files.opening import is_parquet, open_file, open_table
-from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.selection import key_columns
 from tvdiff_pyg.datasets.files.typed import parquet_table
@@ -17,7 +17,7 @@ def read_files(
     name: str, paths: list[Path], settings: DataSettings, expect_adjacency: bool = False
 ) -> SourceRows:
     """Read files, folders and patterns as one table."""
-    files, progress = find_files(paths), Progress()
+    files, progress = find_files(paths), ReadingProgress()
     is_one_file = len(files) == 1 and files == paths
     reader = InteractionReader(name, settings)
     if not is_one_file and all(_is_parquet_file(file, settings) for file in files):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet, types
 
-from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.records import as_json
 from tvdiff_pyg.datasets.files.table import Block, Cells, Table, as_cells, block_rows
 from tvdiff_pyg.errors import DataError
@@ -38,11 +38,11 @@ def arrow_table(name: str, source: Any) -> Table:
             for start in range(0, len(batch), size):
                 yield [batch[at][start : start + size] for at in positions]
 
-    return typed_table(name, stream.schema.names, batches, Progress())
+    return typed_table(name, stream.schema.names, batches, ReadingProgress())
 
 
 def parquet_table(
-    name: str, paths: list[Path], settings: DataSettings, progress: Progress
+    name: str, paths: list[Path], settings: DataSettings, progress: ReadingProgress
 ) -> Table:
     """The files as one table. Unless ``name`` is the file itself, ``key=value`` folders count."""
     settings.refuse(_NOT_FOR_PARQUET, f"{name} is Parquet")
@@ -77,7 +77,7 @@ def typed_table(
     name: str,
     columns: list[str],
     batches: Callable[[list[int]], Iterable[Iterable[pa.Array]]],
-    progress: Progress,
+    progress: ReadingProgress,
 ) -> Table:
     """A table whose ``batches`` hold the arrays at some positions, of any types."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tvdiff_pyg.datasets.files.advice import LayoutError
-from tvdiff_pyg.datasets.files.progress import Progress
+from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.options import option
@@ -22,7 +22,7 @@ _BLOCK_ROWS = 1000
 
 @contextmanager
 def open_sheet(
-    path: Path, name: str | None, progress: Progress
+    path: Path, name: str | None, progress: ReadingProgress
 ) -> Iterator[tuple[Iterator[str], list[str]]]:
     """The named sheet, or the first visible one, as CSV, and notes on the other sheets."""
     require_extra("openpyxl", "xlsx")
@@ -51,7 +51,7 @@ def open_sheet(
                 raise LayoutError(str(error), *notes) from None
 
 
-def _lines(path: Path, sheet: Any, progress: Progress) -> Iterator[str]:
+def _lines(path: Path, sheet: Any, progress: ReadingProgress) -> Iterator[str]:
     sheet.reset_dimensions()  # some programs record too small a size, which would hide rows
     with _explaining(path):
         rows, width, count = iter(sheet.values), 0, 0
