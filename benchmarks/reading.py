@@ -82,10 +82,10 @@ def measure(path: Path, split: str) -> dict[str, object]:
 
     cpu, wall = time.process_time(), time.perf_counter()
     loaded = load_data(path, DataSettings.parse({"split": split}))
+    edges = loaded.data[RATES]
     cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-    edges = loaded.data[RATES]
     found = [edges.edge_index.size(1), edges.edge_label_index.size(1), loaded.dropped]
     return {"cpu": cpu, "wall": wall, "peak": peak, "found": found}
 

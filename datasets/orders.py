@@ -10,23 +10,34 @@ from tvdiff_pyg.datasets.catalogue.features import rows_of
 from tvdiff_pyg.datasets.files.sources import read_files
 from tvdiff_pyg.datasets.rows import GUEST, SourceRows
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.interactions.sorting import Integers
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.settings.data import OFF
-from tvdiff_pyg.text import listed
+from tvdiff_pyg.text import listed, quoted
 
 _OF_THE_LINES = ("orders", "min_rating", "weight_col", "event_weights", "title_col", "item_sep")
+_WEEK = 7 * 24 * 3600
 
 
 def resolve_orders(source: SourceRows, settings: DataSettings) -> None:
     """Give each row a user and its order's lasting key. With no times, put the orders in turn."""
+    has_users = source.user_ids != source.order_ids
+    if has_users and not settings.order_col and _last_too_long(source.rows):
+        source.notes.append(
+            f"Ignored column {quoted(str(source.order_column))}: many of its values last over a "
+            f"week, so they are no orders. If they are, name it with {option('order_col')}."
+        )
+        source.order_ids = []
+        source.drop(source.rows.user < 0, "no user")
     if not source.order_ids:
         source.set(order_key=None)
         return
     turns = _numbers(source.order_ids)
     if settings.orders:
         turns = _join(source, settings, turns)
-    elif source.user_ids == source.order_ids:  # there is no column of users
+    elif not has_users:
         turns = None
     _name_guests(source)
     assert source.rows.order_key is not None
@@ -38,6 +49,16 @@ def resolve_orders(source: SourceRows, settings: DataSettings) -> None:
     moments = 0 if times is None else np.nan_to_num(times % 2**31).astype(np.int32)
     source.set(order_key=np.where(code < 0, moments, keys[code]).astype(np.int32))
     source.order_ids = []
+
+
+def _last_too_long(rows: Interactions) -> bool:
+    """As a cookie does, or a filler such as ``(not set)``. A split would move them whole."""
+    if rows.order_key is None or rows.timestamp is None or rows.order is None:
+        return False
+    starts = np.full(rows.order.max(initial=0) + 1, np.inf)
+    np.fmin.at(starts, rows.order, rows.timestamp)
+    is_late = (rows.timestamp - starts[rows.order] > _WEEK) & (rows.order_key >= 0)
+    return bool(is_late.sum() > max(len(rows) / 10, 20))
 
 
 def _numbers(ids: list[str]) -> Integers | None:

@@ -203,7 +203,7 @@ def _with_given_test(source: SourceRows, train: Interactions, test: SourceRows) 
     test.rows = rows.merged()
     test.dropped[REPEAT] += len(rows) - len(test)
     if not train.repeats:
-        test.drop(test.rows.among(train.log), "also a training pair")
+        test.drop(test.rows.among(train.had()), "also a training pair")
     if not len(test):
         raise DataError(f"No test pair is left.{test.account()}")
     source.notes += [f"Test file: {note}" for note in test.notes if note not in source.notes]

@@ -145,10 +145,14 @@ def _order_column(table: Table, settings: DataSettings) -> str | None:
         return None
     if settings.order_col:
         return None if settings.order_col == OFF else settings.order_col
-    keys = key_columns(settings).items()
-    taken = {at for role, name in keys if name for at in candidates(table, role, name)}
+    roles = (USER, ITEM, TIME, RATING, WEIGHT, EVENT)
+    named = {role: name for role in roles if (name := getattr(settings, role.setting))}
+    taken = {at for role, name in named.items() for at in matches(table.columns, role, name)}
+    taken |= {int(name) - 1 for name in named.values() if name.isdecimal()}
     free = ["" if at in taken else name for at, name in enumerate(table.columns)]
     found = matches(free, ORDER)
+    if not (settings.orders or matches(free, TIME)) and (USER in named or matches(free, USER)):
+        found = matches(free, ORDER, "order_number") or found  # it tells which came first
     if settings.orders and not found:
         raise DataError(
             f"Cannot tell which column of {table.name} holds the orders, by which "

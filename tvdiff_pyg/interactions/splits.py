@@ -119,11 +119,12 @@ def at_random(rows: Interactions, share: float, seed: int) -> Mask:
     unit, owner = _orders(had) or _pairs(had)
     if _has_one_each(had, owner):
         owner = np.zeros_like(owner)
-    keys = owner.astype(np.int64) << 32 | _lots(len(owner), seed).view(np.int64)
+    keys = _lots(len(owner), seed).view(np.int64)
+    keys |= np.left_shift(owner, 32, dtype=np.int64)
     degree = np.bincount(owner)
     wanted = np.minimum(np.floor(degree * share + 0.5).astype(np.int64), degree - 1)
-    ends, ordered = np.cumsum(degree), np.sort(keys)
-    is_held: Mask = keys > ordered[ends - wanted - 1][owner]
+    highest_kept = np.sort(keys)[degree.cumsum() - wanted - 1]
+    is_held: Mask = keys > highest_kept[owner]
     return _with_returns(rows, is_held[unit])
 
 
@@ -137,6 +138,8 @@ def of_some_items(rows: Interactions, items: Integers, share: float, seed: int) 
 def _pairs(rows: Interactions) -> tuple[Integers, Integers]:
     """Each row's pair, numbered by user and then item, and each pair's user."""
     keys = rows.keys()
+    if (keys[1:] > keys[:-1]).all():
+        return np.arange(len(rows), dtype=np.int32), rows.user
     places, is_new = sort_stably(keys), starts_a_run(keys)
     pair = np.empty(len(rows), np.int32)
     pair[places] = is_new.cumsum(dtype=np.int32) - 1

@@ -33,11 +33,13 @@ class Window:
 
     @cached_property
     def fresh(self) -> Interactions:
-        """The later distinct pairs. Without repeats, not those that the past holds or refuses."""
+        """The later distinct pairs. Without repeats, not those that the past has had."""
         pairs = self.later.merged()
         if self.past.repeats:
             return pairs
-        return pairs[~pairs.among(self.known if self.past.settled_from is None else self.past.log)]
+        return pairs[
+            ~pairs.among(self.known if self.past.settled_from is None else self.past.had())
+        ]
 
     @cached_property
     def wanted(self) -> Interactions:
