@@ -14,7 +14,7 @@ from tvdiff_pyg.options import spelling_flags
 
 # Each command is the function of that name, in the module of that name.
 _PANELS = {
-    "Train": ("train", "resume", "update", "forget", "evaluate", "trim"),
+    "Train": ("train", "resume", "update", "forget", "evaluate", "trim", "upgrade"),
     "Serve": (
         "recommend",
         "similar",

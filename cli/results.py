@@ -20,6 +20,9 @@ def show_result(folder: RunFolder, result: Result, as_json: bool) -> None:
     if result.test:
         out.print(_test_table(folder.manifest().config, result))
         out.print()
+    if result.cart:
+        out.print(_cart_table(folder.manifest().config, result))
+        out.print()
     if (new := result.new_items).get("items"):
         out.print(
             f"The test window has {counted(new['items'], 'new item')}, with "
@@ -68,6 +71,17 @@ def _test_table(config: RunConfig, result: Result) -> Table:
     table.caption = " ".join(captions) or None
     for name in sorted(result.test, key=lambda name: int(name.partition("@")[2])):
         table.add_row(name, *(_figure(figures.get(name)) for figures in columns.values()))
+    return table
+
+
+def _cart_table(config: RunConfig, result: Result) -> Table:
+    columns = {plain(config.title): result.cart, "cart alone": result.cart_alone}
+    columns = {name: each for name, each in columns.items() if each}
+    columns["order cosine"] = result.cart_baseline
+    table = simple_table("The rest of a cart", numeric=tuple(columns))
+    for name in sorted(result.cart, key=lambda name: int(name.partition("@")[2])):
+        if name.startswith(("recall", "ndcg", "mrr")):
+            table.add_row(name, *(_figure(figures[name]) for figures in columns.values()))
     return table
 
 

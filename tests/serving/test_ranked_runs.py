@@ -10,7 +10,7 @@ import torch
 from tests.timed_shop import DAY, ITEMS, SHELVES, START, orders, write_catalogue
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import ServingError, SettingsError
-from tvdiff_pyg.ranking.histories import Histories
+from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.serving import ServingWarning
 from tvdiff_pyg.serving.carts import MOST_WEIGHT, Cart, histories_with
 from tvdiff_pyg.storage.trained import TrainedRun

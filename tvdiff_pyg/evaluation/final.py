@@ -15,6 +15,7 @@ from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models import Model, Popularity, Scorer
 from tvdiff_pyg.models.buy_again.model import BuyAgain
 from tvdiff_pyg.models.recent_popularity.model import RecentPopularity
+from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.runs.events import Backtest, Group
 
 _TUNING_USERS = 4096
@@ -31,19 +32,20 @@ class Measurement(NamedTuple):
 
 
 def measure_test(
-    scorer: Scorer,
+    scorer: Scorer | Pipeline,
     test: Window,
     validation: Window,
     cutoffs: Sequence[int] = CUTOFFS,
     users: Tensor | None = None,
+    known_items: int | None = None,
 ) -> Measurement:
     """Measure a scorer on the test window, for all of its users unless some are given.
 
-    ``validation`` only tunes the baselines.
+    ``validation`` only tunes the baselines. The scorer lists none but the first ``known_items``.
     """
     start, past = time.perf_counter(), test.past
     lists_of = partial(Lists.for_window, window=test, k=max(cutoffs), users=users)
-    lists = lists_of(scorer)
+    lists = lists_of(scorer, known_items=known_items)
     everyone = lists.metrics(cutoffs)
     seconds = time.perf_counter() - start
 

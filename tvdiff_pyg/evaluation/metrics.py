@@ -1,19 +1,21 @@
 """Ranking metrics over the whole catalogue, from PyG's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric import metrics
 
 from tvdiff_pyg.errors import DataError, SettingsError
-from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen
+from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen, shortlisted
 from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models.base import Scorer
+from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.shard import current_shard
 from tvdiff_pyg.sparse import SparseMatrix
 
@@ -71,31 +73,61 @@ class Lists:
         users: Tensor | None = None,
         include_seen: bool = False,
     ) -> Self:
-        users = users_with_pairs(held_out) if users is None else users
-        if len(users) == 0:
-            raise DataError("There are no held-out pairs to evaluate on.")
-        rank = partial(rank_unseen, scorer, histories, k=k, include_seen=include_seen)
-        items = current_shard().map_rows(lambda rows: rank(rows).items.cpu(), users)
-        wanted = held_out.select(users).to("cpu")
-        return cls(users.cpu(), items, wanted, histories.column_sums().cpu())
+        def rank(rows: Tensor) -> Tensor:
+            return rank_unseen(scorer, histories, rows, k, include_seen=include_seen).items.cpu()
+
+        return cls._ranked(rank, held_out, users, histories.column_sums().cpu())
 
     @classmethod
     def for_window(
-        cls, scorer: Scorer, window: Window, k: int = max(CUTOFFS), users: Tensor | None = None
+        cls,
+        scorer: Scorer | Pipeline,
+        window: Window,
+        k: int = max(CUTOFFS),
+        users: Tensor | None = None,
+        known_items: int | None = None,
     ) -> Self:
-        """By the window's rules on seen items, unwanted items and hidden items."""
-        past, future = window.past, window.future
-        unranked = future.column_sums() == 0
-        unwanted = Interactions(past.unwanted, past.shape, device=past.device).history
+        """By the window's rules on seen items, unwanted items and hidden items.
+
+        Items beyond the first ``known_items`` are not listed.
+        """
+        past, allowed = window.past, np.arange(window.past.shape[1]) < (known_items or np.inf)
+        allowed &= window.wanted.used()[1] if past.cold_start else True
+        unwanted = Interactions(past.unwanted, past.shape, device=past.device)
+        if isinstance(scorer, Pipeline):
+
+            def rank(rows: Tensor) -> Tensor:
+                own = rows.numpy(force=True)
+                histories, hidden = past.histories.select(own), unwanted.histories.select(own)
+                return torch.from_numpy(shortlisted(scorer, histories, own, k, hidden, allowed))
+
+            popularity = np.bincount(past.histories.item, minlength=past.shape[1])
+            return cls._ranked(rank, window.future, users, torch.from_numpy(popularity).float())
+
+        barred = torch.from_numpy(np.flatnonzero(~allowed)).to(past.device)
 
         def score(history: SparseMatrix, rows: Tensor | None) -> Tensor:
             scores = scorer(history, rows)
-            if unwanted.nnz and rows is not None:
-                own = unwanted.select(rows)
+            if len(unwanted) and rows is not None:
+                own = unwanted.history.select(rows)
                 scores[own.row, own.col] = -torch.inf
-            return scores.masked_fill_(unranked, -torch.inf) if past.cold_start else scores
+            return scores.index_fill_(1, barred, -torch.inf)
 
-        return cls.of(score, past.history, future, k, users, include_seen=past.repeats)
+        return cls.of(score, past.history, window.future, k, users, include_seen=past.repeats)
+
+    @classmethod
+    def _ranked(
+        cls,
+        rank: Callable[[Tensor], Tensor],
+        held_out: SparseMatrix,
+        users: Tensor | None,
+        popularity: Tensor,
+    ) -> Self:
+        users = users_with_pairs(held_out) if users is None else users
+        if len(users) == 0:
+            raise DataError("There are no held-out pairs to evaluate on.")
+        items = current_shard().map_rows(rank, users)
+        return cls(users.cpu(), items, held_out.select(users).to("cpu"), popularity)
 
     def select(self, mask: Tensor) -> Self:
         """The lists of some of these users."""

@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from tvdiff_pyg.errors import TrainingError
+from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.memory import free_memory
 from tvdiff_pyg.options import option
+from tvdiff_pyg.ranking.links import Links, find
+from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.sparse import SparseMatrix
-from tvdiff_pyg.sparse.blocks import block_size, row_blocks
+from tvdiff_pyg.sparse.blocks import block_size, row_blocks, spans
 from tvdiff_pyg.sparse.topk import largest
 
 _CPU_BLOCK_CELLS = 2**25
@@ -61,6 +66,33 @@ def rank_unseen(
         for _, history, scores in score_blocks(scorer, histories, users, block_rows)
     ]
     return TopK(*(torch.cat(column) for column in zip(*lists, strict=True)))
+
+
+def shortlisted(
+    pipeline: Pipeline,
+    histories: Histories,
+    users: NDArray[np.integer],
+    k: int,
+    hidden: Histories,
+    allowed: NDArray[np.bool_] | None = None,
+) -> NDArray[np.int64]:
+    """Each row's best ``k`` of the ``allowed`` items that are on offer, but its ``hidden``."""
+    allowed = np.ones(pipeline.index.facts.num_items, bool) if allowed is None else allowed
+    lists = np.full((len(users), min(k, len(allowed))), NO_ITEM)
+    for span in spans(len(users), pipeline.block_rows):
+        scores = pipeline(histories.span(span), users[span])
+        own = Links.of(*hidden.span(span)[:3], len(allowed))
+        kept = (scores.items >= 0) & allowed[scores.items] & (find(own, scores.items) < 0)
+        place = kept.cumsum(1) - 1
+        row, column = np.nonzero(kept & (place < k))
+        lists[span.start + row, place[row, column]] = scores.items[row, column]
+        for short in np.flatnonzero(place[:, -1] + 1 < lists.shape[1]).tolist():
+            barred = pipeline.query(scores.histories.select([short])).barred
+            seen = [*barred.target[: barred.start[1]], *hidden.items_of(span.start + short)]
+            items = np.setdiff1d(np.flatnonzero(allowed), seen)
+            best = items[(-scores.of(short, items)).argsort(kind="stable")[:k]]
+            lists[span.start + short, : len(best)] = best
+    return lists
 
 
 def top_k(scores: Tensor, k: int, exclude: SparseMatrix | None = None) -> TopK:

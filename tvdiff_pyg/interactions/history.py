@@ -37,30 +37,6 @@ class History(SparseMatrix):
         now = torch.full_like(ones, torch.nan, dtype=torch.float64)
         return cls(rows.layout, rows.value, rows.value, ones, steps_back, now)
 
-    @classmethod
-    def from_rows(
-        cls, keys: Tensor, shape: tuple[int, int], weights: Tensor | None, times: Tensor | None
-    ) -> "History":
-        """Each distinct pair once, from rows in order whose keys are user x items + item.
-
-        A pair's weight is log₂(1 + the sum of its rows' weights), so that a weight of 1 stays 1
-        and one huge order cannot drown the rest.
-        """
-        rows = torch.arange(len(keys), device=keys.device)
-        keys, pair, count = torch.unique(keys, return_inverse=True, return_counts=True)
-        user = keys // shape[1]
-        pairs = SparseMatrix.from_entries(user, keys % shape[1], shape)
-        last = torch.zeros_like(keys).scatter_reduce(0, pair, rows, "amax")
-        weight = pairs.value
-        if weights is not None:
-            total = torch.zeros_like(weight, dtype=torch.float64)
-            weight = total.index_add(0, pair, weights.double()).add(1).log2().float()
-        plain, turns = cls.of(pairs), last.argsort()
-        turns = turns[user[turns].argsort(stable=True)]
-        steps_back = torch.empty_like(last).index_copy_(0, turns, plain.steps_back)
-        time = plain.time if times is None else times[last]
-        return cls(pairs.layout, pairs.value, weight, count.float(), steps_back, time)
-
     @cached_property
     def weighted(self) -> SparseMatrix:
         """The rows with their weights as values."""

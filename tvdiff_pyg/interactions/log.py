@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tvdiff_pyg.interactions.features import ItemFeatures
+from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.interactions.outliers import now_and_span, outsized
 from tvdiff_pyg.interactions.returns import quantities_left
 from tvdiff_pyg.interactions.sorting import (
@@ -277,10 +278,13 @@ class Interactions:
         return None if self.timestamp is None else self._tensor(self.timestamp)
 
     @cached_property
-    def history(self) -> "History":
-        from tvdiff_pyg.interactions.history import History
+    def histories(self) -> Histories:
+        """Each user's distinct items, the latest first."""
+        return Histories.of(*self.pairs, self.shape[0], self.timestamp, self.weight, self.order)
 
-        return History.from_rows(self._tensor(self.keys()), self.shape, self.edge_weight, self.time)
+    @cached_property
+    def history(self) -> "History":
+        return self.histories.as_tensors(self.shape[1], self.device)
 
     def _tensor(self, array: NDArray[Any]) -> "Tensor":
         import torch

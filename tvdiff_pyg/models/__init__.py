@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from tvdiff_pyg.settings.models import built_in_modules
 
 if TYPE_CHECKING:
-    from tvdiff_pyg.models.base import BlendedScorer as BlendedScorer
     from tvdiff_pyg.models.base import InnerProductScorer as InnerProductScorer
     from tvdiff_pyg.models.base import Model as Model
     from tvdiff_pyg.models.base import Scorer as Scorer
@@ -19,14 +18,14 @@ if TYPE_CHECKING:
 else:
     # A name is imported on first use, so that a model's settings load without torch.
     _INTERFACE = {
-        "base": ("BlendedScorer", "InnerProductScorer", "Model", "Scorer", "copy_weights"),
+        "base": ("InnerProductScorer", "Model", "Scorer", "copy_weights"),
         "registry": ("MODELS", "register_model"),
         "stage": ("Stage", "StaticLoss"),
     }
     _MODULES = built_in_modules() | {
         name: f"{__name__}.{module}" for module, names in _INTERFACE.items() for name in names
     }
-    __all__ = sorted(_MODULES.keys() - {"BlendedScorer", "MODELS"})
+    __all__ = sorted(_MODULES.keys() - {"MODELS"})
 
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,10 @@ from tvdiff_pyg.models.stage import Stage, StaticLoss
 from tvdiff_pyg.settings import ModelSettings
 from tvdiff_pyg.settings.info import Presets, SearchSpace
 from tvdiff_pyg.sparse import SparseMatrix
+
+if TYPE_CHECKING:
+    from tvdiff_pyg.ranking.blend import Blend
+    from tvdiff_pyg.ranking.signals.denoiser import UserBranch
 
 SettingsT = TypeVar("SettingsT", bound=ModelSettings)
 ModelData: TypeAlias = Interactions | HeteroData | SparseMatrix
@@ -34,22 +38,11 @@ class InnerProductScorer:
 
     encode: Callable[[SparseMatrix, Tensor | None], Tensor]
     items: Tensor
+    user_branch: "Callable[[], UserBranch] | None" = None
+    """Gives ``encode`` as plain arrays, with which a stored index needs no model."""
 
     def __call__(self, history: SparseMatrix, users: Tensor | None) -> Tensor:
         return self.encode(history, users) @ self.items.t()
-
-
-@dataclass(frozen=True)
-class BlendedScorer:
-    """A scorer of which only a part is an inner product."""
-
-    score: Scorer
-    vectors: InnerProductScorer
-    left_out: str
-    """What ``vectors`` lack, in words."""
-
-    def __call__(self, history: SparseMatrix, users: Tensor | None) -> Tensor:
-        return self.score(history, users)
 
 
 class Model(nn.Module, Generic[SettingsT]):
@@ -80,6 +73,8 @@ class Model(nn.Module, Generic[SettingsT]):
 
     scores_empty_history: ClassVar[bool] = False
     """Whether a user with no history gets its own scores, and not the most popular items."""
+    has_denoiser: ClassVar[bool] = True
+    """Whether a ranker or a blend reads its :meth:`scorer`."""
     row_reduction: ClassVar[RowReduction] = None
     """Whether every stage's batch is a tensor of rows, and its loss their mean or their sum.
 
@@ -147,8 +142,8 @@ class Model(nn.Module, Generic[SettingsT]):
         """Compute the item side once, for scoring many blocks. Call it under ``no_grad``."""
         raise NotImplementedError
 
-    def ranker_input(self) -> InnerProductScorer | None:
-        """For a model whose last stage is the ranker, the scores that it adds to the signals."""
+    def blend(self) -> "Blend | None":
+        """With no ranker, the fixed weights by which graph signals join its scores, if any."""
         return None
 
     def scoring_choices(self) -> Mapping[str, Sequence[Any]]:

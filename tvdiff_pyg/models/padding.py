@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from tvdiff_pyg.interactions import History
-from tvdiff_pyg.models.base import BlendedScorer, InnerProductScorer, Scorer
+from tvdiff_pyg.models.base import InnerProductScorer, Scorer
 from tvdiff_pyg.sparse import SparseMatrix
 
 
@@ -25,8 +25,6 @@ def padded(scorer: Scorer, own: tuple[int, int], whole: tuple[int, int]) -> Scor
         below = least - least.abs().clamp(min=1) / 1000
         return torch.cat([scores, below.expand(-1, whole[1] - own[1])], dim=1)
 
-    if isinstance(scorer, BlendedScorer):
-        return BlendedScorer(score, _padded_vectors(scorer.vectors, own, whole), scorer.left_out)
     return score
 
 

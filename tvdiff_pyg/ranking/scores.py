@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tvdiff_pyg.ranking.histories import Histories
+from tvdiff_pyg.interactions.histories import Histories
 
 
 class Scores(Protocol):

@@ -84,6 +84,12 @@ class Result(Record):
     """The chosen weights' figures on the monitored validation users, before any refit."""
     test: dict[str, float] = {}
     """Figures over all test users, unless ``test_users`` is set. Empty with no test pairs."""
+    cart: dict[str, float] = {}
+    """With orders, the figures for the rest of a later order, given a part and its customer."""
+    cart_alone: dict[str, float] = {}
+    """Those of the same carts without their customers."""
+    cart_baseline: dict[str, float] = {}
+    """What the cosine of two items over orders scores on the same carts."""
     groups: dict[str, Group] = {}
     """The same figures for ``new`` users, who have no earlier pair, and for ``returning`` ones."""
     popularity: dict[str, float] = {}

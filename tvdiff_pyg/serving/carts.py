@@ -4,11 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Real
 from typing import NamedTuple
 
-import numpy as np
-
 from tvdiff_pyg.errors import SettingsError
+from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.options import option
-from tvdiff_pyg.ranking.histories import Histories
 from tvdiff_pyg.serving.records import warn
 from tvdiff_pyg.serving.request import IdOrIds
 from tvdiff_pyg.serving.served import ServedRun
@@ -54,16 +52,10 @@ def histories_with(run: ServedRun, users: Sequence[int], carts: Sequence[Cart]) 
     old = run.model.histories.select(users)
     if not any(cart.items for cart in carts):
         return old
-    past = np.arange(len(old.item)).repeat(old.times_had.astype(int))[::-1]
     row = [place for place, cart in enumerate(carts) for _ in cart.items]
     item = [item for cart in carts for item in cart.items]
-    weight = None
-    if run.model.weighted:
-        each = (np.exp2(old.weight, dtype=np.float64) - 1) / old.times_had
-        weight = np.concatenate([each[past], *(cart.weights for cart in carts)])
-    time = np.append(old.time[past], np.full(len(row), np.nan))
-    rows = np.append(old.row[past], row), np.append(old.item[past], item)
-    return Histories.of(*rows, len(users), time, weight)
+    weight = [weight for cart in carts for weight in cart.weights] if run.model.weighted else None
+    return old.with_carts(Histories.of(row, item, len(users), None, weight), run.model.weighted)
 
 
 def _checked(weights: Iterable[float], items: int) -> list[float]:

@@ -1,14 +1,18 @@
 """All that serving asks of a trained model, in NumPy."""
 
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tvdiff_pyg.ranking.histories import Histories
+from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.ranking.scores import Scoring
 from tvdiff_pyg.runs.manifest import Ids
+
+if TYPE_CHECKING:
+    from tvdiff_pyg.ranking.stored import Known
 
 Together = Callable[[int], tuple[NDArray[np.integer], NDArray[np.floating], NDArray[np.integer]]]
 """From an item to its companions, best first, with their cosines and their shared orders."""
@@ -96,3 +100,17 @@ class ServedModel(Protocol):
 
     def signal_effects(self, history: Histories, item: int) -> dict[str, float]:
         """What each signal adds to an item's score for one history. Empty for no candidate."""
+
+
+class KnownRun:
+    """The part of a :class:`ServedModel` that is the same whatever scores."""
+
+    def __init__(self, ids: Ids, known: "Known") -> None:
+        self.ids = ids
+        self.histories, unwanted, self.trained_users, self.trained_items, guests = known
+        self.unwanted = unwanted if len(unwanted.item) else None
+        self.guests = guests if guests.any() else None
+
+    @cached_property
+    def popularity(self) -> NDArray[np.floating]:
+        return np.bincount(self.histories.item, minlength=len(self.ids.items)).astype(np.float32)

@@ -12,12 +12,12 @@ from typing import Any, Self, SupportsIndex
 
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.runs import Event, RunFolder
+from tvdiff_pyg.runs.copying import copy_run
 from tvdiff_pyg.serving.answering import Answering
 from tvdiff_pyg.serving.export import export_vectors
 from tvdiff_pyg.serving.output import Output, require_no_source
 from tvdiff_pyg.serving.records import Recommendation
 from tvdiff_pyg.serving.rules import whole_number
-from tvdiff_pyg.serving.saving import copy_run
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import as_list, as_text
 from tvdiff_pyg.settings import resolve_config

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from tvdiff_pyg.errors import DataError, ServingError, SettingsError, TrainingError
 from tvdiff_pyg.options import option, spells_flags
 from tvdiff_pyg.ranking.scores import Scores
-from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.runs import FORMAT_VERSION, RunFolder
 from tvdiff_pyg.serving.catalogue import CatalogueColumns
 from tvdiff_pyg.serving.dense import DenseScores, finite
 from tvdiff_pyg.serving.model import ServedModel
+from tvdiff_pyg.serving.records import warn
 from tvdiff_pyg.serving.vocabulary import NEW, DataFilter, Mask, Vocabulary
 from tvdiff_pyg.settings import DataSettings, model_info
 from tvdiff_pyg.settings.info import ModelInfo
@@ -32,9 +33,29 @@ _TRAIT_WIDTH = 256
 
 
 def open_model(folder: RunFolder, device: str) -> ServedModel:
-    from tvdiff_pyg.serving.torch_model import TorchModel  # Torch takes seconds to import.
+    """From the run's index alone where that is enough, since torch takes seconds to import."""
+    manifest, result = folder.manifest(), folder.result()
+    if result and folder.index_file.name in manifest.checksums:
+        from tvdiff_pyg.ranking.stored import load_index  # Numba is slow to import too.
+        from tvdiff_pyg.serving.indexed_model import IndexedModel
 
-    return TorchModel(folder, device)
+        pipeline, known, needs_model = load_index(folder)
+        if not needs_model:
+            return IndexedModel(folder, device, pipeline, known)
+
+    from tvdiff_pyg.serving.indexed_model import IndexedModel
+    from tvdiff_pyg.serving.torch_model import TorchModel
+    from tvdiff_pyg.storage.trained import TrainedRun
+
+    trained = TrainedRun.load(folder.path, device)
+    if trained.pipeline is None:
+        return TorchModel(trained)
+    if result and manifest.format < FORMAT_VERSION:
+        warn(
+            f"{folder.path} is of format {manifest.format}, so its index is built each time it "
+            "is opened. `tvdiff-pyg upgrade RUN --out NEW` saves it as a run that opens at once."
+        )
+    return IndexedModel(folder, device, trained.pipeline, trained.known)
 
 
 class ServedRun:

@@ -12,38 +12,32 @@ from torch import Tensor
 
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rows_per_block, top_k
 from tvdiff_pyg.hardware import explaining_memory_errors
-from tvdiff_pyg.interactions import History, Interactions
-from tvdiff_pyg.models.base import BlendedScorer, InnerProductScorer
-from tvdiff_pyg.ranking.histories import Histories
-from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.interactions import History
+from tvdiff_pyg.interactions.histories import Histories
+from tvdiff_pyg.models.base import InnerProductScorer
 from tvdiff_pyg.serving.dense import LEADING, finite
-from tvdiff_pyg.serving.model import Log, Vectors
-from tvdiff_pyg.settings import model_info
-from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS
-from tvdiff_pyg.sparse.layout import Layout
+from tvdiff_pyg.serving.model import KnownRun, Log, Vectors
 from tvdiff_pyg.storage.trained import TrainedRun
 
 
-class TorchModel:
-    """A ``TrainedRun`` as a ``ServedModel``. It is its own ``Scoring``."""
+class TorchModel(KnownRun):
+    """A ``TrainedRun`` with no index as a ``ServedModel``. It is its own ``Scoring``."""
 
-    def __init__(self, folder: RunFolder, device: str) -> None:
-        self._trained = trained = TrainedRun.load(folder.path, device)
-        self._lock = Lock()  # A scorer need not be safe to call from two threads.
-        self.ids, self.device, self.scoring = trained.data.ids, str(trained.model.device), self
-        self.weighted = trained.data.train_rows.edge_weight is not None
-        self.has_ranker = trained.ranker is not None
-        self.scores_empty_history = trained.scores_empty_history
-        rows = trained.data.served_rows
-        self.guests, self.has_orders, self.together = rows.guests, rows.order_key is not None, None
-        unwanted = Interactions(rows.unwanted, rows.shape)
-        self.unwanted = _as_arrays(unwanted.history) if len(unwanted) else None
+    has_ranker, together = False, None
+
+    def __init__(self, trained: TrainedRun) -> None:
+        super().__init__(trained.data.ids, trained.known)
+        self._trained, self._lock = trained, Lock()  # A scorer need not be safe in two threads.
+        self.device, self.scoring, rows = str(trained.model.device), self, trained.data.served_rows
+        self.weighted, self.has_orders = rows.weight is not None, rows.order_key is not None
+        self.scores_empty_history = trained.model.scores_empty_history
+        self.log = Log(rows.user, rows.item, rows.timestamp)
         with self._working():
-            self.scorer, self.histories = trained.scorer, _as_arrays(trained.data.histories)
+            self.scorer = trained.scorer
 
     @property
     def block_rows(self) -> int:
-        return rows_per_block(self._trained.data.histories)
+        return rows_per_block(self._trained.model.graph)
 
     def __call__(self, histories: Histories, users: NDArray[np.int64] | None = None) -> "_Block":
         with self._working():
@@ -51,62 +45,24 @@ class TorchModel:
             return _Block(self.scorer(history, rows), history)
 
     @cached_property
-    def log(self) -> Log:
-        rows = self._trained.data.served_rows
-        return Log(rows.user, rows.item, rows.timestamp)
-
-    @cached_property
-    def popularity(self) -> NDArray[np.floating]:
-        return np.bincount(self.histories.item, minlength=len(self.ids.items)).astype(np.float32)
-
-    @cached_property
-    def trained_users(self) -> NDArray[np.bool_]:
-        return (self._trained.learnt.degree > 0).numpy(force=True)
-
-    @cached_property
-    def trained_items(self) -> NDArray[np.bool_]:
-        trained = self._trained.learnt.column_sums() > 0
-        features = self._trained.model.interactions.features
-        if features and self._reads_features():
-            trained[: len(features.described)] |= trained.new_tensor(features.described)
-        return trained.numpy(force=True)
-
-    @cached_property
     def vectors(self) -> Vectors | None:
-        scorer = self.scorer
-        part = scorer.vectors if isinstance(scorer, BlendedScorer) else scorer
-        if not isinstance(part, InnerProductScorer):
+        if not isinstance(part := self.scorer, InnerProductScorer):
             return None
 
         def encode(histories: Histories, users: NDArray[np.int64]) -> NDArray[np.float32]:
             with self._working():
                 return part.encode(*self._as_tensors(histories, users)).float().numpy(force=True)
 
-        left_out = scorer.left_out if isinstance(scorer, BlendedScorer) else None
-        return Vectors(part.items.float().numpy(force=True), encode, left_out)
+        return Vectors(part.items.float().numpy(force=True), encode, left_out=None)
 
     def signal_effects(self, history: Histories, item: int) -> dict[str, float]:
-        with self._working():
-            return self._trained.signal_effects(self._as_tensors(history, None)[0], item)
-
-    def _reads_features(self) -> bool:
-        """An outside model is taken to read the features that it was given."""
-        name, settings = self._trained.config.model, self._trained.model.settings
-        if self.has_ranker and "content" not in settings.left_out:
-            return True
-        by_design = name in OUTSIDE_MODELS or model_info(name).needs == "features"
-        return by_design or getattr(settings, "item_features", False)
+        return {}
 
     def _as_tensors(
         self, histories: Histories, users: NDArray[np.int64] | None
     ) -> tuple[History, Tensor | None]:
-        order = np.lexsort((histories.item, histories.row))  # As the model was trained.
-        _, item, weight, times_had, time = histories
-        columns = item.astype(np.int64), weight, times_had, histories.steps_back, time
-        col, *others = (torch.from_numpy(column[order]).to(self.device) for column in columns)
-        layout = Layout.from_degree(torch.from_numpy(histories.degree), col, len(self.ids.items))
         rows = None if users is None else torch.tensor(users, dtype=torch.long, device=self.device)
-        return History(layout, torch.ones_like(others[0]), *others), rows
+        return histories.as_tensors(len(self.ids.items), self.device), rows
 
     @contextmanager
     def _working(self) -> Iterator[None]:
@@ -132,10 +88,3 @@ class _Block:
     def of(self, row: int, items: NDArray[np.integer]) -> NDArray[np.floating]:
         columns = torch.tensor(items, dtype=torch.long, device=self._scores.device)
         return finite(self._scores[row, columns].double().numpy(force=True))
-
-
-def _as_arrays(history: History) -> Histories:
-    start = history.layout.rowptr.long()
-    order = (start[history.row] + history.steps_back).argsort()
-    columns = history.col.int(), history.weight, history.count, history.time
-    return Histories(start.numpy(force=True), *(c[order].numpy(force=True) for c in columns))

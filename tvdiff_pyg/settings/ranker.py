@@ -14,6 +14,8 @@ SIGNALS = (
     "trend",
     "repeat",
     "content",
+    "cart",
+    "habit",
     "user",
 )
 LEAST_DEGREES = {

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from tvdiff_pyg.errors import RunError
+from tvdiff_pyg.evaluation.carts import cart_figures
 from tvdiff_pyg.evaluation.final import Measurement, measure_test
 from tvdiff_pyg.evaluation.metrics import CUTOFFS, require_cutoffs, sample_users
 from tvdiff_pyg.evaluation.ranking import make_scorer, with_popularity_fallback
@@ -19,23 +20,26 @@ from tvdiff_pyg.evaluation.thermodynamics import (
     sampled_thermodynamics,
 )
 from tvdiff_pyg.hardware import explaining_memory_errors, is_out_of_memory, resolve_device, seeded
-from tvdiff_pyg.interactions import History, Interactions
+from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.models import MODELS, Model, Scorer, TVDiff
-from tvdiff_pyg.models.last_stage import through_ranker
+from tvdiff_pyg.models.last_stage import denoiser_of, pipeline_of
 from tvdiff_pyg.models.padding import padded
 from tvdiff_pyg.models.tvdiff.sharded.model import ShardedTVDiff
 from tvdiff_pyg.options import option, spells_flags
+from tvdiff_pyg.ranking.index import Index
+from tvdiff_pyg.ranking.pipeline import Pipeline
+from tvdiff_pyg.ranking.ranker import Ranker
+from tvdiff_pyg.ranking.stored import INDEXED_FORMAT, Known, load_index
 from tvdiff_pyg.runs import Result, RunFolder
-from tvdiff_pyg.runs.damage import REMEDY, reading
+from tvdiff_pyg.runs.damage import REMEDY
 from tvdiff_pyg.runs.events import Phase
-from tvdiff_pyg.settings import RunConfig
+from tvdiff_pyg.settings import RunConfig, model_info
+from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS
 from tvdiff_pyg.shard import WHOLE, current_shard
-from tvdiff_pyg.signals.ranked import RankedScores
-from tvdiff_pyg.signals.ranker import Ranker
-from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.checkpoint import Checkpoints
+from tvdiff_pyg.storage.migration import relearnt_ranker
 from tvdiff_pyg.storage.run_data import RunData
-from tvdiff_pyg.storage.tensors import load_tensors, mmap_tensors
+from tvdiff_pyg.storage.tensors import mmap_tensors
 
 
 def model_class(config: RunConfig) -> type[Model[Any]]:
@@ -58,6 +62,7 @@ class TrainedRun:
     Attributes:
         ranker: The model's last stage, if it has one.
         phase: The phase that trained ``model``.
+        index: That of the model's rows, if it is already built.
     """
 
     config: RunConfig
@@ -65,6 +70,7 @@ class TrainedRun:
     model: Model[Any]
     ranker: Ranker | None = None
     phase: Phase = "train"
+    index: Index | None = None
 
     @classmethod
     def load(cls, path: str | Path, device: str = "auto", *, judged: bool = False) -> Self:
@@ -81,41 +87,67 @@ class TrainedRun:
                 f"it with {resume}."
             )
         phase: Phase = "refit" if result and result.refitted else "train"
-        if result and result.deployed and not judged:
+        is_served = not (result and result.deployed and judged)
+        if result and result.deployed and is_served:
             phase = "deploy"
-        weights = folder.weight_files(phase)[1]
-        if result:
-            ranked = [folder.ranker_file] if result.ranked else []
-            folder.verify(folder.result_file, folder.ids_file, folder.pairs_file, weights, *ranked)
-        target = resolve_device(device)
-        with explaining_memory_errors(target, training=False), WHOLE.as_current():
+        with (
+            explaining_memory_errors(target := resolve_device(device), training=False),
+            WHOLE.as_current(),
+        ):
             data = RunData.load(folder, target)
-            model = build_model(config, data.rows_of(phase))
-            _load_weights(model, weights)
-        model.choose(result.chosen if result else {})
-        ranker = _load_ranker(folder.ranker_file) if result and result.ranked else None
-        return cls(config, data, model, ranker, phase)
+            model = _load_model(folder, data, phase)
+            if result is None or not (result.ranked or model.blend()):
+                return cls(config, data, model, phase=phase)
+            if folder.manifest().format >= INDEXED_FORMAT:
+                stored = load_index(folder)[0]
+                ranker = stored.weights if isinstance(stored.weights, Ranker) else None
+                return cls(config, data, model, ranker, phase, stored.index if is_served else None)
+            if not result.ranked:
+                return cls(config, data, model, phase=phase)
+            denoiser = None
+            if len(data.validation_rows) and folder.best_file.exists():
+                denoiser = denoiser_of(
+                    model if phase == "train" else _load_model(folder, data, "train")
+                )
+            return cls(config, data, model, relearnt_ranker(data, model.settings, denoiser), phase)
+
+    @cached_property
+    def pipeline(self) -> Pipeline | None:
+        """What the run scores through, if it has a ranker or a blend."""
+        if not (self.ranker or self.model.blend()):
+            return None
+        index = self.index or Index.build(self._learnt_rows, self.model.settings)
+        return pipeline_of(self.model, index, self.ranker)
 
     @cached_property
     def scorer(self) -> Scorer:
-        """For any of the run's users and items, even those that came after the model's."""
-        return padded(self._own_scorers[0], self.model.interactions.shape, self.data.train.shape)
-
-    @property
-    def scores_empty_history(self) -> bool:
-        """Whether :attr:`scorer` has a list of its own for a user with no history."""
-        return self.ranker is not None or self.model.scores_empty_history
+        """The model's own, for any of the run's users and items, even those that came after it."""
+        shapes = self.model.interactions.shape, self.data.train_rows.shape
+        return padded(make_scorer(self.model), *shapes)
 
     @cached_property
-    def learnt(self) -> SparseMatrix:
-        """The pairs that the scorer has learnt from, among all of the run's users and items."""
-        rows = self._known_rows if self.ranker else self.model.interactions
-        return SparseMatrix.from_edge_index(rows.history.edge_index, self.data.train.shape)
+    def known(self) -> Known:
+        rows = self.data.served_rows
+        learnt = self._learnt_rows.resized(rows.shape)
+        users, items = learnt.used()
+        if learnt.features and self._reads_features:
+            items |= learnt.features.described
+        unwanted = Interactions(rows.unwanted, rows.shape).histories
+        guests = users & False if rows.guests is None else rows.guests
+        return Known(rows.histories, unwanted, users, items, guests)
 
-    def signal_effects(self, history: SparseMatrix, item: int) -> dict[str, float]:
-        """How much each signal raises an item's score for one history. With no ranker, nothing."""
-        ranked, own = self._own_scorers[1], History.of(history).first_items(self.model.num_items)
-        return ranked.effects(own, item) if ranked else {}
+    @property
+    def served(self) -> tuple[Pipeline, Known] | None:
+        """What its folder stores as the index."""
+        return self.pipeline and (self.pipeline, self.known)
+
+    def scoring_after(self, past: Interactions) -> Pipeline | Scorer:
+        """What serving would rank by, for these rows' users and items. It has a list for anyone."""
+        if self.pipeline:
+            return self.pipeline
+        scorer = padded(self.scorer, self.data.train_rows.shape, past.shape)
+        is_complete = self.model.scores_empty_history
+        return scorer if is_complete else with_popularity_fallback(scorer, past.history)
 
     def measure(self, cutoffs: Sequence[int] = CUTOFFS) -> Measurement:
         """The figures of the lists that would be served, and of the baselines."""
@@ -124,12 +156,12 @@ class TrainedRun:
                 "A deployed model has learnt the test pairs. Load it with judged=True to measure "
                 "the model that had not."
             )
-        data, scorer = self.data, self.scorer
-        if not self.scores_empty_history:
-            scorer = with_popularity_fallback(scorer, data.known)
-        return measure_test(
-            scorer, data.test_window, data.validation_window, cutoffs, self.test_users
-        )
+        test = self.data.test_window
+        scoring = self.scoring_after(test.past)
+        found = measure_test(scoring, test, self.data.validation_window, cutoffs, self.test_users)
+        if model_info(self.config.model).serves_baskets and not test.past.cold_start:
+            found.figures.update(cart_figures(scoring, test, cutoffs))
+        return found
 
     @cached_property
     def test_users(self) -> Tensor:
@@ -145,33 +177,37 @@ class TrainedRun:
 
     def thermodynamics(self, users: int = THERMODYNAMICS_USERS) -> UserThermodynamics:
         """Energy and entropy of the model's own scores, for a seeded sample of its users."""
-        scorer = make_scorer(self.model) if self.ranker else self._own_scorers[0]
-        return sampled_thermodynamics(self.model, scorer, self.config.data.split_seed, users)
-
-    @cached_property
-    def _own_scorers(self) -> tuple[Scorer, RankedScores | None]:
-        if self.ranker is None:
-            return make_scorer(self.model), None
-        return through_ranker(self.model, self.ranker, self._known_rows)
+        scorer, seed = make_scorer(self.model), self.config.data.split_seed
+        return sampled_thermodynamics(self.model, scorer, seed, users)
 
     @property
-    def _known_rows(self) -> Interactions:
-        """The signals need no training, so they read the validation rows even with no refit."""
-        return self.data.rows_of("deploy" if self.phase == "deploy" else "refit")
+    def _learnt_rows(self) -> Interactions:
+        """A ranker's index needs no training, so it has the validation rows even with no refit."""
+        return self.data.rows_of("refit" if self.ranker and self.phase == "train" else self.phase)
+
+    @property
+    def _reads_features(self) -> bool:
+        """An outside model is taken to read the features that it was given."""
+        name, settings = self.config.model, self.model.settings
+        if self.pipeline and "content" not in settings.left_out:
+            return True
+        by_design = name in OUTSIDE_MODELS or model_info(name).needs == "features"
+        return by_design or getattr(settings, "item_features", False)
 
 
-def _load_ranker(path: Path) -> Ranker:
-    with reading(path, KeyError, RuntimeError, remedy=REMEDY):
-        return Ranker.from_weights(load_tensors(path, REMEDY))
-
-
-def _load_weights(model: Model[Any], path: Path) -> None:
+def _load_model(folder: RunFolder, data: RunData, phase: Phase) -> Model[Any]:
+    path, result = folder.weight_files(phase)[1], folder.result()
+    if result:
+        folder.verify(folder.result_file, path)
+    model = build_model(folder.manifest().config, data.rows_of(phase))
     try:
         model.load_weights(mmap_tensors(path, REMEDY))
     except RuntimeError as error:
         if is_out_of_memory(error):
             raise
         raise RunError(f"{path} does not belong to this run. {REMEDY}\n{error}") from None
+    model.choose(result.chosen if result else {})
+    return model
 
 
 def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "auto") -> Result:

@@ -2,13 +2,18 @@
 
 from typing import Any
 
+from tvdiff_pyg.evaluation.carts import cart_lists
 from tvdiff_pyg.evaluation.metrics import Lists, sample_users
 from tvdiff_pyg.evaluation.ranking import make_scorer, with_popularity_fallback
 from tvdiff_pyg.evaluation.thermodynamics import THERMODYNAMICS_USERS, user_thermodynamics
 from tvdiff_pyg.models import Model, Scorer
+from tvdiff_pyg.models.last_stage import pipeline_of, wants_ranker
+from tvdiff_pyg.ranking.index import Index
+from tvdiff_pyg.ranking.pipeline import Pipeline
+from tvdiff_pyg.ranking.questions import Questions, next_items, open_orders
 from tvdiff_pyg.runs import Thermodynamics
 from tvdiff_pyg.runs.events import Split
-from tvdiff_pyg.settings import RunConfig
+from tvdiff_pyg.settings import RunConfig, model_info
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.search import climb
 
@@ -20,6 +25,7 @@ class Monitor:
 
     Attributes:
         split: Which pairs those are, or None when nothing is held out.
+        index: That of the training rows, for a model that may have a blend.
     """
 
     def __init__(self, data: RunData, config: RunConfig) -> None:
@@ -30,15 +36,35 @@ class Monitor:
         self._users = sample_users(self._window.future, config.training.monitor_users, seed)
         self._thermodynamics_users = sample_users(data.train, THERMODYNAMICS_USERS, seed)
         self.split: Split | None = None
+        self.index: Index | None = None
         if len(self._users):
             self.split = "test" if on_test else "validation"
+        # Where nobody comes back, as in a log of sessions, only a cart tells models apart.
+        self._carts: Questions | None = None
+        nobody_returns = not self._window.past.used()[0][self._window.wanted.user].any()
+        if nobody_returns and model_info(config.model).serves_baskets:
+            carts = open_orders(self._window, config.training.monitor_users, seed)
+            self._carts = carts if len(carts.users) else None
 
-    def metrics(self, scorer: Scorer, scores_empty_history: bool = False) -> dict[str, float]:
+    def metrics(
+        self, scorer: Scorer | Pipeline, scores_empty_history: bool = False
+    ) -> dict[str, float]:
         if self.split is None:
             return {}
-        if not scores_empty_history:
+        if self._carts:
+            return cart_lists(scorer, self._window, self._carts).metrics()
+        if not (scores_empty_history or isinstance(scorer, Pipeline)):
             scorer = with_popularity_fallback(scorer, self._histories)
         return Lists.for_window(scorer, self._window, users=self._users).metrics()
+
+    def measure(self, model: Model[Any], scorer: Scorer | None = None) -> dict[str, float]:
+        """The model's figures in its blend, if it has one, or else those of its own ``scorer``."""
+        blend = self.index and not wants_ranker(model) and pipeline_of(model, self.index, None)
+        return self.metrics(blend or scorer or make_scorer(model), model.scores_empty_history)
+
+    def questions(self) -> Questions:
+        """The monitored users' or orders', as a pipeline is asked them."""
+        return self._carts or next_items(self._window, len(self._users), seed=0)
 
     def thermodynamics(self, model: Model[Any], scorer: Scorer) -> Thermodynamics:
         users = user_thermodynamics(model, scorer, self._histories, self._thermodynamics_users)
@@ -51,7 +77,7 @@ class Monitor:
 
         def score(values: dict[str, Any]) -> float:
             model.choose(values)
-            return self.metrics(make_scorer(model), model.scores_empty_history)[DECIDING_METRIC]
+            return self.measure(model)[DECIDING_METRIC]
 
         choices = model.scoring_choices()
         start = {name: getattr(model.settings, name) for name in choices}

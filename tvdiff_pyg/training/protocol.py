@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import torch
@@ -13,13 +13,17 @@ from tvdiff_pyg.evaluation.metrics import users_with_pairs
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory, seeded
 from tvdiff_pyg.models import Model
-from tvdiff_pyg.models.last_stage import fit_ranker, one_hop, wants_ranker
+from tvdiff_pyg.models.last_stage import denoiser_of, pipeline_of, wants_ranker
+from tvdiff_pyg.ranking.blend import Blend
+from tvdiff_pyg.ranking.fitting import fit_ranker, signal_shares
+from tvdiff_pyg.ranking.index import Index
+from tvdiff_pyg.ranking.pipeline import Pipeline
+from tvdiff_pyg.ranking.ranker import Ranker
+from tvdiff_pyg.ranking.stored import Known
 from tvdiff_pyg.runs import Note, Result
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import RunConfig
-from tvdiff_pyg.signals.ranked import RankedScores
-from tvdiff_pyg.signals.ranker import Ranker
-from tvdiff_pyg.signals.shares import signal_shares
+from tvdiff_pyg.settings.ranker import RankerSettings
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import TrainedRun, build_model
@@ -37,7 +41,7 @@ class Hooks:
     should_stop: Callable[[], bool] = lambda: False
 
 
-class Selection(NamedTuple):
+class Choices(NamedTuple):
     """What the monitored pairs decided."""
 
     best_epochs: list[int]
@@ -51,11 +55,11 @@ class Selection(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A run's result, its ranker, and the figures of single users, which need test pairs."""
+    """A run's result, the figures of single users, which need test pairs, and its index."""
 
     result: Result
     per_user: dict[str, Tensor]
-    ranker: Ranker | None
+    served: tuple[Pipeline, Known] | None
 
 
 _NO_HOOKS = Hooks()
@@ -80,14 +84,16 @@ def run_protocol(
         del model  # Freed before its successor is made.
         model, refit_seconds = _retrain("refit", config, data, selection, emit, hooks)
 
-    judged = TrainedRun(config, data, model, selection.ranker, "refit" if refitted else "train")
-    thermodynamics, temperature = judged.thermodynamics(), model.temperature
-    test = _test(judged, emit)
+    run = TrainedRun(config, data, model, selection.ranker, "refit" if refitted else "train")
+    thermodynamics, temperature = run.thermodynamics(), model.temperature
+    test = _test(run, emit)
 
     deploy_seconds = 0.0
     if config.training.deploy:
-        del model, judged
-        deploy_seconds = _retrain("deploy", config, data, selection, emit, hooks)[1]
+        del model, run
+        model, deploy_seconds = _retrain("deploy", config, data, selection, emit, hooks)
+        run = TrainedRun(config, data, model, selection.ranker, "deploy")
+    served = run.served
 
     result = Result(
         model=config.model,
@@ -111,64 +117,78 @@ def run_protocol(
         peak_gpu_memory_bytes=peak_gpu_memory(device),
     )
     per_user = test.per_user | thermodynamics._asdict() if test.per_user else {}
-    return Outcome(result, per_user, selection.ranker)
+    return Outcome(result, per_user, served)
 
 
 def select(
     config: RunConfig, data: RunData, emit: Observer, hooks: Hooks = _NO_HOOKS
-) -> tuple[Model[Any], Selection]:
+) -> tuple[Model[Any], Choices]:
     """Train on the training pairs, choose the epoch, then fit the ranker or choose the blend."""
     data = data.before_test
     monitor = Monitor(data, config)
     model = build_model(config, data.train_rows)
-    if wants_ranker(model) and monitor.split and not data.train_rows.cold_start:
-        figures = monitor.metrics(one_hop(data.train_rows))
+    start, index = time.perf_counter(), None
+    if (
+        monitor.split
+        and isinstance(model.settings, RankerSettings)
+        and (wants_ranker(model) or model.blend())
+    ):
+        index = monitor.index = Index.build(data.train_rows, model.settings)
+    ranker_seconds = time.perf_counter() - start
+    if index and wants_ranker(model) and "item_graph" in index.signals:
+        one_hop = replace(index, signals={n: index.signals[n] for n in ("item_graph", "trend")})
+        figures = monitor.metrics(Pipeline(one_hop, Blend(), model.settings.candidates))
         shown = " ".join(f"{name} {figures[name]:.4f}" for name in ("recall@20", "ndcg@20"))
         emit(Note(message=f"So far, one hop of the item graph gives {monitor.split} {shown}"))
     checkpoints = hooks.checkpoints.get("train")
     trainer = Trainer(model, config.training, emit, checkpoints, hooks.should_stop, monitor=monitor)
     best_epochs = trainer.run()
     stopped_early, train_seconds = trainer.patience_left == 0, trainer.state.train_seconds
-    del trainer  # Its copy of the best weights makes room for the signals.
+    del trainer  # Its copy of the best weights makes room for the examples.
 
-    start, ranked, chosen = time.perf_counter(), None, {}
-    if wants_ranker(model) and not (ranked := _fit_ranker(model, config, data, emit)):
+    start, ranker, chosen = time.perf_counter(), None, {}
+    if wants_ranker(model) and not (ranker := _fit_ranker(model, index, config, data, emit)):
         emit(Note(message="Too few validation pairs to train a ranker, so the blend is fixed"))
         model.choose(chosen := {"ranker": False})
-    ranker_seconds = time.perf_counter() - start if ranked else 0
+        index = monitor.index = index and Index.build(data.train_rows, model.settings)
+    ranker_seconds += time.perf_counter() - start
 
-    if monitor.split and not ranked and (choices := model.scoring_choices()):
+    if monitor.split and not ranker and (choices := model.scoring_choices()):
         emit(Note(message=f"Choosing {', '.join(choices)} on {monitor.split} pairs"))
     chosen |= monitor.choose_scoring(model)
 
-    scorer = ranked or make_scorer(model)
-    return model, Selection(
+    pipeline = index and pipeline_of(model, index, ranker)
+    scorer = replace(pipeline, held_out=True) if pipeline else make_scorer(model)
+    return model, Choices(
         best_epochs=best_epochs,
         chosen=chosen,
-        metrics=monitor.metrics(scorer, bool(ranked) or model.scores_empty_history),
+        metrics=monitor.metrics(scorer, model.scores_empty_history),
         stopped_early=stopped_early,
         train_seconds=train_seconds,
-        ranker=ranked.ranker if ranked else None,
-        ranker_seconds=ranker_seconds,
-        signal_shares=signal_shares(ranked, data.validation_window) if ranked else {},
+        ranker=ranker,
+        ranker_seconds=ranker_seconds if ranker else 0,
+        signal_shares=signal_shares(pipeline, monitor.questions()) if pipeline and ranker else {},
     )
 
 
 def _fit_ranker(
-    model: Model[Any], config: RunConfig, data: RunData, emit: Observer
-) -> RankedScores | None:
-    if data.validation.nnz:
-        emit(Note(message="Training the ranker on validation pairs"))
+    model: Model[Any], index: Index | None, config: RunConfig, data: RunData, emit: Observer
+) -> Ranker | None:
+    if index is None or not len(data.validation_rows):
+        return None
+    emit(Note(message="Training the ranker on validation pairs"))
     with seeded(model.device, config.training.seed, 4):
-        ranked = fit_ranker(model, data.validation_window)
-    if ranked:
-        weights = current_process_group().broadcast_tensors(ranked.ranker.state_dict())
-        ranked.ranker.load_state_dict(weights)
-    return ranked
+        index = index.with_denoiser(denoiser_of(model))
+        ranker = fit_ranker(index, data.validation_window, model.settings)
+    if ranker is None:
+        return None
+    own = {name: torch.from_numpy(array) for name, array in ranker.arrays().items()}
+    first = current_process_group().broadcast_tensors(own)
+    return Ranker(ranker.names, **{name: each.numpy(force=True) for name, each in first.items()})
 
 
 def _retrain(
-    phase: Phase, config: RunConfig, data: RunData, choice: Selection, emit: Observer, hooks: Hooks
+    phase: Phase, config: RunConfig, data: RunData, choice: Choices, emit: Observer, hooks: Hooks
 ) -> tuple[Model[Any], float]:
     """Fresh weights on a later phase's rows, and the seconds that they took."""
     emit(Note(message=_PHASE_NOTES[phase]))

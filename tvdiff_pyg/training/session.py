@@ -11,6 +11,7 @@ from typing import Any
 
 from tvdiff_pyg.errors import RunError, TVDiffError
 from tvdiff_pyg.hardware import describe_device, explaining_memory_errors, resolve_device
+from tvdiff_pyg.ranking.stored import save_index
 from tvdiff_pyg.runs import Event, Failed, Finished, Manifest, Note, RunFolder, Started, Stopped
 from tvdiff_pyg.runs.atomic import replacing, write_text
 from tvdiff_pyg.runs.events import PHASES
@@ -150,6 +151,7 @@ def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
             folder.users_file.unlink(missing_ok=True)
             folder.ranker_file.unlink(missing_ok=True)
             folder.index_file.unlink(missing_ok=True)
+            folder.index_file.unlink(missing_ok=True)
             for later in phases[1:]:
                 later.discard()
     for checkpoints in phases:
@@ -204,8 +206,8 @@ def run_logged(
 
 
 def _save_outcome(folder: RunFolder, outcome: Outcome) -> None:
-    if outcome.ranker:
-        save_tensors(folder.ranker_file, outcome.ranker.state_dict())
+    if outcome.served:
+        save_index(folder, *outcome.served)
     if outcome.per_user:
         save_tensors(folder.users_file, {name: v.float() for name, v in outcome.per_user.items()})
     folder.finish(outcome.result)

@@ -201,7 +201,7 @@ class Trainer:
         metrics, thermodynamics = {}, None
         if monitor:
             scorer = make_scorer(self.model)
-            metrics = monitor.metrics(scorer, self.model.scores_empty_history)
+            metrics = monitor.measure(self.model, scorer)
             thermodynamics = monitor.thermodynamics(self.model, scorer)
             del scorer
         score = metrics.get(DECIDING_METRIC)

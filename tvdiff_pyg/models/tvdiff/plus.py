@@ -1,7 +1,7 @@
 """TV-Diff+: the paper's model with extensions, each of which is off until a setting asks."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import torch
@@ -12,7 +12,6 @@ from tvdiff_pyg.interactions import History, Interactions
 from tvdiff_pyg.models.base import Distribution, InnerProductScorer, ModelData, Scorer
 from tvdiff_pyg.models.registry import register_model
 from tvdiff_pyg.models.stage import StaticLoss
-from tvdiff_pyg.models.tvdiff.blend import Branch, blended, filter_scores
 from tvdiff_pyg.models.tvdiff.content import WithFeatures
 from tvdiff_pyg.models.tvdiff.memory import require_room_for_weights, require_room_to_train
 from tvdiff_pyg.models.tvdiff.paper import PaperTVDiff, Prediction
@@ -22,10 +21,11 @@ from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.models.tvdiff.static.model import PaddedLoss
 from tvdiff_pyg.nn import HelmholtzLoss, PositionalSum
 from tvdiff_pyg.nn.energy import WeightedItems
+from tvdiff_pyg.ranking.blend import Blend
+from tvdiff_pyg.ranking.signals.denoiser import UserBranch
 from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.sparse.layout import Layout
 from tvdiff_pyg.sparse.matrix import degree_power
-from tvdiff_pyg.sparse.neighbors import nearest_items, neighbor_graph, neighbor_scores
 from tvdiff_pyg.sparse.svd import truncated_svd
 
 # What a setting of "auto" is chosen among. Until then, or with nothing held out, it is the first.
@@ -38,7 +38,6 @@ _CANDIDATES: dict[str, tuple[float, ...]] = {
 }
 # The ranker weighs the degrees and the item graphs itself.
 _UNDER_A_RANKER = dict.fromkeys(_CANDIDATES, 0.0) | {"inference_steps": 1}
-_NEIGHBORS = 5
 _INITIAL_SVD_TOLERANCE = 0.05
 
 
@@ -55,8 +54,6 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             model.loss(batch)["loss"].backward()
     """
 
-    neighbors: Tensor
-    similarity: Tensor
     order: PositionalSum | None
     features: WithFeatures | None
 
@@ -80,9 +77,6 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             s.softmax_items,
             contrastive=self.order is not None,
         )
-        if s.neighbor_weight:
-            self.register_buffer("neighbors", torch.empty(self.num_items, 0, dtype=torch.long))
-            self.register_buffer("similarity", torch.empty(self.num_items, 0))
 
     @classmethod
     def require_trainable(cls, data: Interactions, settings: TVDiffSettings) -> None:
@@ -112,11 +106,13 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         self.choose({"spectral_init": 0})  # The singular vectors are for untrained weights.
 
     def fit(self) -> None:
-        """Prepare what ``spectral_init`` and ``neighbor_weight`` need."""
         if self.settings.spectral_init:
             self._add_singular_vectors()
-        if self.settings.neighbor_weight and not self.settings.ranker:
-            self.neighbors, self.similarity = nearest_items(self.graph, _NEIGHBORS)
+
+    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+        # Runs of formats 1 and 2 kept each item's nearest here, which are now in the index.
+        retired = ("neighbors", "similarity")
+        super().load_weights({name: w for name, w in weights.items() if name not in retired})
 
     def batches(self) -> Sequence[Tensor]:
         """As in the paper or, on ordered data, batches of prefixes."""
@@ -155,16 +151,15 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         choices: dict[str, Sequence[Any]] = {**_CANDIDATES, "inference_steps": chain}
         if s.ranker:
             choices = {name: [value] for name, value in _UNDER_A_RANKER.items()}
-        elif s.neighbor_weight and not self.neighbors.numel():
-            choices["neighbor_weight"] = [0.0]
         return {name: values for name, values in choices.items() if getattr(s, name) == "auto"}
 
-    def scorer(self) -> Scorer:
-        """The fixed blend. Under a ranker, which does the blending, it is the denoiser alone."""
-        branches = [] if self.settings.ranker else self._skip_branches()
-        return blended(self.ranker_input(), branches)
+    def blend(self) -> Blend | None:
+        blend = Blend(*map(self._setting, Blend._fields))
+        is_blended = not self.settings.ranker and (blend.filter_weight or blend.neighbor_weight)
+        return blend if is_blended else None
 
-    def ranker_input(self) -> InnerProductScorer:
+    def scorer(self) -> Scorer:
+        """The denoiser's own scores, which a ranker or a blend then reads."""
         items, steps = self.item_vectors(), self._chain_steps
         start, project = self.chain_start(steps), self.projection_of_predictions(items)
 
@@ -179,8 +174,9 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
 
         if power := self._setting("popularity_power"):
             degree = self._degree if self.features is None else self._degree.clamp(min=1)
-            return InnerProductScorer(encode, items * degree_power(degree, power)[:, None])
-        return InnerProductScorer(encode, items)
+            scaled = items * degree_power(degree, power)[:, None]
+            return InnerProductScorer(encode, scaled, self._user_branch)
+        return InnerProductScorer(encode, items, self._user_branch)
 
     @cached_property
     def _distinct_items(self) -> WeightedItems | None:
@@ -212,19 +208,19 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         summed: Tensor = self.order(x, history.steps_back, history.row, history.shape[0])
         return summed
 
-    def _skip_branches(self) -> list[Branch]:
-        branches = []
-        if weight := self._setting("filter_weight"):
-            graph, power = self._normalized_graph, self._setting("filter_power")
-            filtered = partial(filter_scores, graph, self._degree, power)
-            branches.append(Branch("the graph filter", "filter_weight", weight, filtered))
-        if (weight := self._setting("neighbor_weight")) and self.neighbors.numel():
-            nearest = partial(neighbor_scores, neighbor_graph(self.neighbors, self.similarity))
-            branches.append(Branch("the nearest items", "neighbor_weight", weight, nearest))
-        return branches
+    @torch.no_grad()
+    def _user_branch(self) -> UserBranch:
+        s, inputs = self.settings, self.denoiser.input_weight
+        time = self.denoiser.time_branch(torch.ones(1, dtype=torch.long, device=self.device))[0]
+        gain = {"sum": torch.ones_like(time), "product": time, "gate": time.sigmoid()}
+        bias = time * (s.time_fusion == "sum")
+        positions = inputs[:0] if self.order is None else self.order.weight
+        numbers = time.new_tensor([s.history_power, s.softmax_scale * (s.entropy == "softmax")])
+        parts = (inputs, gain[s.time_fusion], bias, positions, numbers)
+        return UserBranch(*(part.float().numpy(force=True) for part in parts))
 
     def _add_singular_vectors(self) -> None:
-        s, denoiser, graph = self.settings, self.denoiser, self._normalized_graph
+        s, denoiser, graph = self.settings, self.denoiser, self.graph.normalized(0.5, 0.5)
         singular, right = self._singular_vectors()
         table = right * singular if s.graph == "none" else (graph @ right) / singular
         inputs = 2 * right * degree_power(self._degree, -0.25).unsqueeze(1)
@@ -233,7 +229,9 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             denoiser.input_weight[:, : len(singular)].add_(inputs, alpha=s.spectral_init)
 
     def _singular_vectors(self) -> tuple[Tensor, Tensor]:
-        return truncated_svd(self._normalized_graph, self.settings.hidden, _INITIAL_SVD_TOLERANCE)
+        return truncated_svd(
+            self.graph.normalized(0.5, 0.5), self.settings.hidden, _INITIAL_SVD_TOLERANCE
+        )
 
     def _length_normalized(self, history: SparseMatrix) -> SparseMatrix:
         weight = history.weight if isinstance(history, History) else history.value
@@ -260,10 +258,6 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         """The items that have a pair, and each item's number among them."""
         paired = self._degree > 0
         return paired.nonzero().squeeze(1), (paired.cumsum(0) - 1).clamp(min=0)
-
-    @cached_property
-    def _normalized_graph(self) -> SparseMatrix:
-        return self.graph.normalized(0.5, 0.5)
 
     def _setting(self, name: str) -> Any:
         value = getattr(self.settings, name)

@@ -19,7 +19,6 @@ from tvdiff_pyg.settings.ranker import RankerSettings
 Auto = Literal["auto"]
 
 # Finding the nearest items costs items x pairs, which is about a minute of one core at this size.
-_MOST_NEIGHBOR_WORK = 5e10
 _LEAST_LARGE_NODES = 50_000
 
 
@@ -134,7 +133,6 @@ class TVDiffSettings(RankerSettings, PaperSettings):
         """An epoch has about 15 steps at any size, so its cost grows in step with the data."""
         values = ANY_DATA | {
             "batch_size": min(max(size.users // 15, 128), 32_768),
-            "neighbor_weight": "auto" if size.items * size.pairs <= _MOST_NEIGHBOR_WORK else 0.0,
         }
         if size.users + size.items >= _LEAST_LARGE_NODES:
             values |= FOR_LARGE_DATA

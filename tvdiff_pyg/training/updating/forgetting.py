@@ -64,4 +64,4 @@ def forget(
 def _save(trained: TrainedRun, result: Result, _: Observer, hooks: Hooks) -> Outcome:
     """The result holds only means and counts over all users, so it is kept."""
     hooks.checkpoints[trained.phase].save_fitted(trained.model.state_dict())
-    return Outcome(result, per_user={}, ranker=trained.ranker)
+    return Outcome(result, per_user={}, served=trained.served)

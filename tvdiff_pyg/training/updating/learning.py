@@ -4,16 +4,15 @@ import math
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from tvdiff_pyg.evaluation.final import Measurement, measure_test
-from tvdiff_pyg.evaluation.ranking import with_popularity_fallback
+from tvdiff_pyg.hardware import seeded
 from tvdiff_pyg.interactions.splits import earlier_windows
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models import Model
-from tvdiff_pyg.models.padding import padded
+from tvdiff_pyg.ranking.fitting import updated_ranker
+from tvdiff_pyg.ranking.ranker import Ranker
 from tvdiff_pyg.runs import Result
-from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.storage.trained import TrainedRun, build_model
 from tvdiff_pyg.training.updating.plan import UpdatePlan
 
@@ -25,18 +24,10 @@ def judge(parent: TrainedRun, plan: UpdatePlan) -> Measurement:
     window = Window(plan.past, plan.added)
     if window.future.nnz == 0:
         return Measurement(figures={}, per_user={}, seconds=0)
-    known = parent.data.train.shape
-    scorer = padded(parent.scorer, known, plan.past.shape)
-    if not parent.scores_empty_history:
-        scorer = with_popularity_fallback(scorer, plan.past.history)
-
-    def among_known_items(history: SparseMatrix, users: Tensor | None) -> Tensor:
-        scores = scorer(history, users)
-        scores[:, known[1] :] = -torch.inf
-        return scores
-
     before = next(earlier_windows(window), Window(plan.past, plan.past[:0]))
-    return measure_test(among_known_items, window, before)
+    return measure_test(
+        parent.scoring_after(plan.past), window, before, known_items=len(parent.data.ids.items)
+    )
 
 
 def default_epochs(parent: TrainedRun, result: Result, plan: UpdatePlan) -> tuple[int, float]:
@@ -58,3 +49,12 @@ def grown_model(parent: TrainedRun, plan: UpdatePlan, learning_rate_share: float
     rates = {name: rate for name, rate in model.settings if name.endswith("learning_rate") and rate}
     model.choose({name: rate * learning_rate_share for name, rate in rates.items()})
     return model
+
+
+def grown_ranker(parent: TrainedRun, plan: UpdatePlan) -> Ranker | None:
+    """The parent's ranker, trained on now that there are newer rows."""
+    if not (parent.ranker and parent.pipeline and len(plan.added)):
+        return parent.ranker
+    added, settings = Window(plan.past, plan.added), parent.model.settings
+    with seeded(torch.device("cpu"), plan.config.training.seed, len(plan.past)):
+        return updated_ranker(parent.pipeline, added, plan.data.train_rows, settings)

@@ -49,7 +49,7 @@ def without(
                 model.load_weights(smaller.state_dict())
         model.fit()
     model.choose(dict(run.model.settings))
-    return replace(run, data=data, model=model)
+    return replace(run, data=data, model=model, index=None)
 
 
 def _others(ids: list[str], gone: Collection[str]) -> Mask:

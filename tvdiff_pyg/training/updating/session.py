@@ -25,7 +25,7 @@ from tvdiff_pyg.training.updating.checks import (
     require_updatable,
     updated_config,
 )
-from tvdiff_pyg.training.updating.learning import default_epochs, grown_model, judge
+from tvdiff_pyg.training.updating.learning import default_epochs, grown_model, grown_ranker, judge
 from tvdiff_pyg.training.updating.plan import UpdatePlan, plan_update
 from tvdiff_pyg.training.updating.removal import without
 from tvdiff_pyg.training.updating.successor import Successor
@@ -117,6 +117,10 @@ def _learn(
         trainer.run()
         seconds = trainer.state.train_seconds
     hooks.checkpoints[phase].save_fitted(model.state_dict())
+    run = replace(parent, data=plan.data)
+    if plan.learns:
+        model.choose(old.chosen)
+        run = TrainedRun(plan.config, plan.data, model, grown_ranker(parent, plan))
     result = Result(
         **old.model_dump(include={"model", "protocol", "best_epoch", "ranked", "chosen"}),
         signal_shares=old.signal_shares,
@@ -130,7 +134,7 @@ def _learn(
         peak_memory_bytes=peak_memory(),
         peak_gpu_memory_bytes=peak_gpu_memory(model.device),
     )
-    return Outcome(result, per_user={}, ranker=parent.ranker)
+    return Outcome(result, per_user={}, served=run.served)
 
 
 def _opening_notes(plan: UpdatePlan, added: Update) -> list[str]:

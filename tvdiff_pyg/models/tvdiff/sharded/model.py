@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from tvdiff_pyg.interactions import History, Interactions
-from tvdiff_pyg.models.base import InnerProductScorer, Model, ModelData
+from tvdiff_pyg.models.base import Model, ModelData, Scorer
 from tvdiff_pyg.models.tvdiff.memory import require_room_to_train
 from tvdiff_pyg.models.tvdiff.plus import TVDiff
 from tvdiff_pyg.models.tvdiff.settings import TVDiffSettings
@@ -53,9 +53,9 @@ class ShardedTVDiff(TVDiff):
             data.shape, settings, torch.device(data.device), current_shard().count
         )
 
-    def ranker_input(self) -> InnerProductScorer:
+    def scorer(self) -> Scorer:
         """Every shard must ask at once. Each can then score any user, with no help."""
-        return _Gathered(self).ranker_input()
+        return _Gathered(self).scorer()
 
     def _unit_rows(self, users: Tensor) -> Tensor:
         return self._shrink_rows(users, 1)

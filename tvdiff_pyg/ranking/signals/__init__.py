@@ -1,0 +1,1 @@
+"""One signal in each file."""

@@ -1,0 +1,64 @@
+"""Serving a run from its index, which needs no torch."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tvdiff_pyg.interactions.histories import Histories
+from tvdiff_pyg.ranking.blend import Blend
+from tvdiff_pyg.ranking.pipeline import Pipeline
+from tvdiff_pyg.ranking.signals.cart import Cart
+from tvdiff_pyg.ranking.stored import Known
+from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.serving.model import KnownRun, Log, Together, Vectors
+
+_LEFT_OUT = (
+    "the ranker and its other signals, which reorder each user's best items. Train with "
+    "filter_weight=0 and neighbor_weight=0 for vectors that give the whole score"
+)
+
+
+class IndexedModel(KnownRun):
+    """A ``Pipeline`` as a ``ServedModel``."""
+
+    scores_empty_history = True
+
+    def __init__(self, folder: RunFolder, device: str, pipeline: Pipeline, known: Known) -> None:
+        folder.verify(folder.ids_file)
+        super().__init__(folder.ids(), known)
+        self._folder, self.device, self.scoring = folder, device, pipeline
+        self.weighted, self.has_orders = (
+            pipeline.index.facts.weighted,
+            pipeline.index.facts.has_orders,
+        )
+        self.has_ranker = not isinstance(pipeline.weights, Blend)
+
+    @cached_property
+    def log(self) -> Log:
+        from tvdiff_pyg.storage.run_data import RunData
+
+        rows = RunData.load(self._folder).served_rows
+        return Log(rows.user, rows.item, rows.timestamp)
+
+    @cached_property
+    def vectors(self) -> Vectors | None:
+        pipeline, denoiser = self.scoring, self.scoring.index.denoiser
+        if denoiser is None or not denoiser.items.size:
+            return None
+        later = len(self.ids.items) - len(denoiser.items)
+        items = np.pad(denoiser.items, ((0, later), (0, 0))) if later else denoiser.items
+        left_out = pipeline.weights.left_out() if isinstance(pipeline.weights, Blend) else _LEFT_OUT
+        return Vectors(items, lambda rows, _: denoiser.encode(rows), left_out)
+
+    @property
+    def together(self) -> Together | None:
+        cart = self.scoring.index.signals.get(Cart.name)
+        return cart.together if isinstance(cart, Cart) else None
+
+    def signal_effects(self, history: Histories, item: int) -> dict[str, float]:
+        pipeline = self.scoring
+        items, _, effects = pipeline.effects(pipeline.query(history))
+        found, signals = items == item, pipeline.index.signals
+        return {
+            signals[name].title: float(e[found][0]) for name, e in effects.items() if found.any()
+        }
