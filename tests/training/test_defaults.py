@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.training import train
 from tvdiff_pyg.training.plan import make_plan
 
@@ -36,3 +37,12 @@ def test_under_repeats_buying_again_is_a_baseline(tmp_path):
     result = train(habits, {"model": "popularity", "repeats": True}, tmp_path).finished_result()
     assert result.buy_again["ndcg@20"] > 0.8
     assert result.buy_again["ndcg@20"] > 2 * result.recent_popularity["ndcg@20"]
+
+
+@pytest.mark.slow
+def test_compare_judges_on_the_latest_rows_and_deploys_nothing(cli, tmp_path):
+    LOG.to_csv(path := tmp_path / "log.csv", index=False)
+    cli("compare", path, "--models", "recent-popularity", "--out", tmp_path / "out")
+    (manifest,) = (tmp_path / "out").glob("*/run.json")
+    config = RunFolder(manifest.parent).manifest().config
+    assert (config.data.split, config.training.deploy) == ("time", False)
