@@ -21,7 +21,11 @@ _LEAST_EXAMPLES = 50
 _MOST_EFFORT, _EFFORT_FOR_NEW_ROWS = 0.5, 10
 _EARLIER_WINDOW_SHARE = 4
 _NEW_USER_SHARE = 8
+_CARTS_FOR_A_USER = 1
 _SHARE_USERS, _SHARE_PLACES = 128, 20
+
+_Found = tuple[list[Examples], list[Examples]]
+"""The examples of next items, and those of open orders."""
 
 
 def fit_ranker(
@@ -36,12 +40,17 @@ def fit_ranker(
         index: That of the window's past, with a denoiser that has seen no more.
     """
     found = _examples(index, window, settings)
-    if not _count(found):
+    if not _count(*found):
         return None
+    names = found[0][0].names
     for earlier in earlier_windows(window):
-        index = Index.build(earlier.past, settings)
-        found += _examples(index, earlier, settings, _EARLIER_WINDOW_SHARE)
-    return learn(found) if _count(found) >= least_examples else None
+        _extend(found, Index.build(earlier.past, settings), earlier, settings)
+    if _count(*found) < least_examples:
+        return None
+    if min(map(_count, found)) < _LEAST_EXAMPLES:  # One network then answers both questions.
+        both = learn([block for blocks in found for block in blocks], names)
+        return Ranker(names, (both, both))
+    return Ranker(names, (learn(found[0], names), learn(found[1], names)))
 
 
 def updated_ranker(
@@ -54,38 +63,48 @@ def updated_ranker(
     """
     assert isinstance(old.weights, Ranker)
     held_out = Window.cut(rows, validation_rows(rows, int(torch.randint(2**30, ()))))
-    found = _examples(old.index, added, settings, _EARLIER_WINDOW_SHARE)
-    found += _examples(
-        Index.build(held_out.past, settings), held_out, settings, _EARLIER_WINDOW_SHARE
-    )
+    found: _Found = ([], [])
+    _extend(found, old.index, added, settings)
+    _extend(found, Index.build(held_out.past, settings), held_out, settings)
     effort = min(_EFFORT_FOR_NEW_ROWS * len(added.later) / len(rows), _MOST_EFFORT)
-    return learn(found, old.weights, effort) if _count(found) else old.weights
+    first, second = (
+        learn(blocks, old.weights.names, start, effort) if _count(blocks) else start
+        for blocks, start in zip(found, old.weights.networks, strict=True)
+    )
+    return Ranker(old.weights.names, (first, second))
 
 
-def _examples(
-    index: Index, window: Window, settings: RankerSettings, share: int = 1
-) -> list[Examples]:
+def _examples(index: Index, window: Window, settings: RankerSettings, share: int = 1) -> _Found:
     """Those of a sample of the window's users and, with orders, of as many open orders."""
-    seed, shard = int(torch.randint(2**31, ())), current_shard()
-    most, candidates = settings.ranker_users // share, settings.candidates
-    users = next_items(window, most, seed)
+    seed, most = int(torch.randint(2**31, ())), settings.ranker_users // share
+    users, carts = next_items(window, most, seed), []
     # All new users have the same candidates, so a few of them teach as much as many.
     is_new = users.histories.degree == 0
-    asked = [
-        users.select(np.flatnonzero(~is_new | (is_new.cumsum() <= most // _NEW_USER_SHARE + 1)))
-    ]
+    users = users.select(np.flatnonzero(~is_new | (is_new.cumsum() <= most // _NEW_USER_SHARE + 1)))
     if index.facts.has_orders:
-        asked.append(open_orders(window, most, seed, customers=0.5, varied=True))
-    own = (each.select(np.arange(len(each.users))[shard.span(len(each.users))]) for each in asked)
-    found = [block for each in own for block in examples_of(index, each, candidates)]
+        orders = open_orders(window, most * _CARTS_FOR_A_USER, seed, customers=0.5, varied=True)
+        carts = _of_every_shard(index, orders, settings.candidates)
+    return _of_every_shard(index, users, settings.candidates), carts
+
+
+def _extend(found: _Found, index: Index, window: Window, settings: RankerSettings) -> None:
+    for blocks, more in zip(
+        found, _examples(index, window, settings, _EARLIER_WINDOW_SHARE), strict=True
+    ):
+        blocks += more
+
+
+def _of_every_shard(index: Index, questions: Questions, candidates: int) -> list[Examples]:
+    shard, rows = current_shard(), np.arange(len(questions.users))
+    found = examples_of(index, questions.select(rows[shard.span(len(rows))]), candidates)
     if shard.count == 1:
         return found
     columns = (torch.from_numpy(np.concatenate(c)) for c in [*zip(*found, strict=True)][1:])
     return [Examples(found[0].names, *(shard.concatenate(column).numpy() for column in columns))]
 
 
-def _count(found: list[Examples]) -> int:
-    return sum(len(block.users) for block in found)
+def _count(*found: list[Examples]) -> int:
+    return sum(len(block.users) for blocks in found for block in blocks)
 
 
 def signal_shares(pipeline: Pipeline, questions: Questions) -> dict[str, float]:

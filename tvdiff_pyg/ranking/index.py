@@ -43,6 +43,8 @@ class Description(NamedTuple):
     """Each column's, as ``signal.column``."""
     values: Floats
     """``[rows, columns, candidates]``"""
+    is_open: NDArray[np.bool_]
+    """Whether each row asks for the rest of an open order, and not for the next items."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Index:
         np.sqrt(sizes / (sizes.max(2, keepdims=True) + np.float32(1e-30)), out=shares)
         np.log(sizes + _LEAST_AMOUNT, out=sizes)
         _fill(values[:, 2 * count :], plain)
-        return Description(names, values)
+        return Description(names, values, query.is_open)
 
     def backing(self, query: Query, items: Items) -> NDArray[np.float64]:
         """The first signal's scores of any items. The trend breaks ties and serves new users."""

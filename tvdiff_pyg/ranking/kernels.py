@@ -223,24 +223,23 @@ def dots(vectors: Array, table: Array, items: Array, products: Array) -> None:
 @_compiled
 def perceptron(x: Array, weight: Array, bias: Array, output: Array, scores: Array) -> None:
     """Two units and four columns at a time, which keeps the processor's multipliers busy."""
-    first, second = np.empty(x.shape[2], np.float32), np.empty(x.shape[2], np.float32)
-    for row in range(len(x)):
-        for unit in range(0, len(weight), 2):
-            u, v = weight[unit], weight[unit + 1]
+    first, second = np.empty(x.shape[1], np.float32), np.empty(x.shape[1], np.float32)
+    for unit in range(0, len(weight), 2):
+        u, v = weight[unit], weight[unit + 1]
+        for at in range(len(first)):
+            first[at], second[at] = bias[unit], bias[unit + 1]
+        for c in range(0, len(x), 4):
+            x0, x1, x2, x3 = x[c], x[c + 1], x[c + 2], x[c + 3]
+            u0, u1, u2, u3 = u[c], u[c + 1], u[c + 2], u[c + 3]
+            v0, v1, v2, v3 = v[c], v[c + 1], v[c + 2], v[c + 3]
             for at in range(len(first)):
-                first[at], second[at] = bias[unit], bias[unit + 1]
-            for c in range(0, x.shape[1], 4):
-                x0, x1, x2, x3 = x[row, c], x[row, c + 1], x[row, c + 2], x[row, c + 3]
-                u0, u1, u2, u3 = u[c], u[c + 1], u[c + 2], u[c + 3]
-                v0, v1, v2, v3 = v[c], v[c + 1], v[c + 2], v[c + 3]
-                for at in range(len(first)):
-                    a, b, d, e = x0[at], x1[at], x2[at], x3[at]
-                    first[at] += u0 * a + u1 * b + u2 * d + u3 * e
-                    second[at] += v0 * a + v1 * b + v2 * d + v3 * e
-            total = scores[row, unit * scores.shape[1] // len(weight)]
-            p, q = output[unit], output[unit + 1]
-            for at in range(len(first)):
-                total[at] += p * _hardswish(first[at]) + q * _hardswish(second[at])
+                a, b, d, e = x0[at], x1[at], x2[at], x3[at]
+                first[at] += u0 * a + u1 * b + u2 * d + u3 * e
+                second[at] += v0 * a + v1 * b + v2 * d + v3 * e
+        total = scores[unit * len(scores) // len(weight)]
+        p, q = output[unit], output[unit + 1]
+        for at in range(len(first)):
+            total[at] += p * _hardswish(first[at]) + q * _hardswish(second[at])
 
 
 @_compiled

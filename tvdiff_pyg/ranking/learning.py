@@ -13,7 +13,7 @@ from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.links import find
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.questions import Questions
-from tvdiff_pyg.ranking.ranker import HEADS, Ranker
+from tvdiff_pyg.ranking.ranker import HEADS, Network
 from tvdiff_pyg.ranking.threads import map_blocks
 
 _UNITS = 32
@@ -46,38 +46,35 @@ def examples_of(index: Index, questions: Questions, candidates: int) -> list[Exa
         query = Query(index.facts, questions.histories.span(span), candidates)
         wanted = questions.wanted.span(span)
         items = index.retrieve(query)
-        names, values = index.describe(query, items)
+        names, values, _ = index.describe(query, items)
         hits = find(query.links(wanted), items) >= 0
         gain = hits / ideal_gains[wanted.degree.clip(max=_CUTOFF) - 1, None]
         useful = hits.any(1)
-        values = (
-            torch.from_numpy(values[useful, : len(names)])
-            .half()
-            .transpose(1, 2)
-            .contiguous()
-            .numpy()
-        )
-        return Examples(
-            names, questions.users[span][useful], values, items[useful] >= 0, gain[useful]
-        )
+        halves = torch.from_numpy(values[useful, : len(names)]).half().transpose(1, 2).contiguous()
+        users, valid = questions.users[span][useful], items[useful] >= 0
+        return Examples(names, users, halves.numpy(), valid, gain[useful])
 
     return map_blocks(block, len(questions.users), _BLOCK_ROWS)
 
 
-def learn(blocks: list[Examples], start: Ranker | None = None, effort: float = 1) -> Ranker:
-    """Minimise a softmax loss over each list, drawing on torch's generator. It empties ``blocks``.
+def learn(
+    blocks: list[Examples], names: list[str], start: Network | None = None, effort: float = 1
+) -> Network:
+    """Minimise a softmax loss over each list, drawing on torch's generator.
 
-    The columns are the first block's, or those of the ranker to ``start`` from. A column
-    that a block lacks is 0 there. ``effort`` scales both the number and the size of the steps.
+    Args:
+        blocks: The examples. The list is emptied, to spare memory.
+        names: The columns to read. One that a block lacks is 0 there.
+        start: Weights to train on from.
+        effort: Scales both the number and the size of the steps.
     """
-    names = start.names if start else blocks[0].names
     users, valid, gain = (
         torch.from_numpy(np.concatenate([getattr(block, name) for block in blocks]))
         for name in ("users", "valid", "gain")
     )
     values = _gathered(blocks, names, valid.shape)
     if start:
-        mean, scale, *weights = map(torch.tensor, start.arrays().values())
+        mean, scale, *weights = map(torch.tensor, start)
     else:
         sample = torch.randperm(len(users))[:_LISTS_FOR_SCALE]
         seen = values[sample][valid[sample]].float()
@@ -96,7 +93,8 @@ def learn(blocks: list[Examples], start: Ranker | None = None, effort: float = 1
         chance = torch.where(gain[batch] > 0, 1, by_turn)
         row, place = ((torch.rand_like(chance) < chance) & valid[batch]).nonzero(as_tuple=True)
         x = values.flatten(0, 1).index_select(0, batch[row] * len(turn) + place).float()
-        logits = _scores(x.sub_(mean).div_(scale), *weights).t() - chance[row, place].log()
+        logits = _scores(x.sub_(mean).div_(scale), *weights)
+        logits = logits.t() - chance[row, place].log()
         scores = logits.new_full((HEADS, chance.numel()), -1e4)
         scores = scores.index_copy(1, row * len(turn) + place, logits).view(HEADS, *chance.shape)
         by_head = -(scores.log_softmax(2) * gain[batch]).sum(2)
@@ -105,11 +103,11 @@ def learn(blocks: list[Examples], start: Ranker | None = None, effort: float = 1
         optimizer.step()
         optimizer.zero_grad()
         schedule.step()
-    return Ranker(names, *(tensor.detach().numpy() for tensor in (mean, scale, *weights)))
+    return Network(*(tensor.detach().numpy() for tensor in (mean, scale, *weights)))
 
 
 def _scores(x: Tensor, hidden: Tensor, bias: Tensor, output: Tensor, linear: Tensor) -> Tensor:
-    """``[candidates, heads]``, as :class:`Ranker` computes them."""
+    """``[candidates, heads]``, as :class:`Network` computes them."""
     units = functional.hardswish(functional.linear(x, hidden.flatten(0, 1), bias.flatten()))
     return units @ torch.block_diag(*output).t() + x @ linear.t()
 

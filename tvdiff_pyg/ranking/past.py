@@ -12,6 +12,8 @@ from tvdiff_pyg.ranking.neighbors import Neighbors, item_neighbors
 
 # Finding links costs the sum of the users' squared degrees, and no user should outweigh the rest.
 _MOST_ITEMS = 500
+LARGEST_ORDER = 100
+"""A larger order is a wholesaler's or a mistake, and says little of any two of its items."""
 _LEAST_EXPONENT = -30  # Smaller numbers would turn subnormal in products, which is very slow.
 
 
@@ -45,10 +47,20 @@ class Past:
     Args:
         rows: All that the signals may know.
         least_degree: Items with fewer users look as if they had this many.
+
+    Attributes:
+        every_row: Those rows, from whose orders the cart's signal learns.
+        rows: Those that the others learn from. Guests buy otherwise than customers do, so their
+            orders count here only in a shop where most rows are theirs, and then no very large one.
     """
 
     def __init__(self, rows: Interactions, least_degree: int = 0) -> None:
-        self.rows, self.least_degree = rows, least_degree
+        self.every_row, self.least_degree = rows, least_degree
+        if rows.guests is not None:
+            is_guest = rows.guests[rows.user]
+            is_large = (rows.histories.degree > LARGEST_ORDER)[rows.user]
+            rows = rows[~(is_guest & (is_large | (is_guest.mean() < 0.5)))]
+        self.rows = rows
         self.facts = Facts(
             rows.shape[1],
             rows.ordered,

@@ -10,7 +10,7 @@ from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.options import option
 from tvdiff_pyg.ranking.blend import Blend
-from tvdiff_pyg.ranking.index import Description, Index
+from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.links import Items
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.ranker import HEADS, Ranker
@@ -64,14 +64,16 @@ class Pipeline:
         """
         assert isinstance(self.weights, Ranker)
         items = self.index.retrieve(query)
-        names, values = description = self.index.describe(query, items)
+        names, values, _ = description = self.index.describe(query, items)
         valid = (items >= 0)[:, None]
         average = (values * valid).sum(2, keepdims=True) / valid.sum(2, keepdims=True).clip(min=1)
         output, effects = self.weights(description).mean(1, np.float64), {}
         for signal in dict.fromkeys(name.partition(".")[0] for name in self.weights.names):
             muted, own = values.copy(), [n.startswith(f"{signal}.") for n in names]
             muted[:, np.flatnonzero(own)] = average[:, np.flatnonzero(own)]
-            effects[signal] = output - self.weights(Description(names, muted)).mean(1, np.float64)
+            effects[signal] = output - self.weights(description._replace(values=muted)).mean(
+                1, np.float64
+            )
         return items, np.where(items >= 0, output, -np.inf), effects
 
     def _rank(self, query: Query, heads: Numbers | None) -> tuple[Items, Values]:

@@ -25,6 +25,7 @@ class Query:
     Attributes:
         latest: The histories, cut to the items that are read.
         seeds: The same as links, with their weights.
+        is_open: Whether each row has an open order.
         barred: The items that are no candidates.
         found: What a signal keeps, under its name, between its offers and its columns.
     """
@@ -34,13 +35,13 @@ class Query:
         self.facts, self.histories, self.count = facts, histories, count
         self.num_rows, self.latest = histories.num_rows, histories.first(_MOST_SEEDS)
         self.seeds, self.barred = self.links(self.latest), self.links(histories)
+        self.is_open = np.zeros(self.num_rows, bool)
+        if facts.has_orders and histories.in_cart.any():
+            self.is_open = self.cart.degree > 0
         if facts.repeats:
             self.barred = self.barred._replace(start=np.zeros_like(histories.start))
-        elif facts.has_orders and histories.in_cart.any():
-            # An order may well hold what its customer has bought before.
-            self.barred = self.barred.keep(
-                histories.in_cart | (self.cart.degree == 0)[histories.row]
-            )
+        elif self.is_open.any():  # An order may well hold what its customer has bought before.
+            self.barred = self.barred.keep(histories.in_cart | ~self.is_open[histories.row])
         self.found: dict[str, Any] = {}
 
     def links(self, histories: Histories) -> Links:

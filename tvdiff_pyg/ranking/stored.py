@@ -80,7 +80,9 @@ def _load_ranker(folder: RunFolder) -> Ranker:
     folder.verify(folder.ranker_file)
     with reading(folder.ranker_file, *_FAULTS, remedy=REMEDY):
         arrays, about = _load(folder.ranker_file)
-        return Ranker(about["names"], **{name: array.copy() for name, array in arrays.items()})
+        return Ranker.from_arrays(
+            about["names"], {name: array.copy() for name, array in arrays.items()}
+        )
 
 
 def _save(path: Path, parts: Mapping[str, Any], about: Mapping[str, Any]) -> None:

@@ -184,7 +184,9 @@ def _fit_ranker(
         return None
     own = {name: torch.from_numpy(array) for name, array in ranker.arrays().items()}
     first = current_process_group().broadcast_tensors(own)
-    return Ranker(ranker.names, **{name: each.numpy(force=True) for name, each in first.items()})
+    return Ranker.from_arrays(
+        ranker.names, {name: each.numpy(force=True) for name, each in first.items()}
+    )
 
 
 def _retrain(

@@ -44,7 +44,12 @@ _LARGE: dict[str, Any] = FOR_LARGE_DATA | {
     "inference_steps": "auto",
 }
 # Its users stay in one town, which a sampled softmax learns far more slowly than the paper's loss.
-_GOWALLA: dict[str, Any] = _LARGE | {"temperature": 20, "epochs": 6, "popularity_power": 0.05}
+_GOWALLA: dict[str, Any] = _LARGE | {
+    "hidden": 128,
+    "temperature": 20,
+    "epochs": 6,
+    "popularity_power": 0.05,
+}
 _NEXT_ITEM: dict[str, Any] = ANY_DATA | IN_ORDER | {"batch_size": 2048, "ranker_users": 40_000}
 
 _BENCHMARKS: dict[str, dict[str, Any]] = {

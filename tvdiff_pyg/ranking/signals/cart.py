@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.ranking.links import Floats, Items, Links, best, find, follow
 from tvdiff_pyg.ranking.neighbors import BLOCK_ROWS, inverse_root, strongest_both_ways
-from tvdiff_pyg.ranking.past import Past, decay
+from tvdiff_pyg.ranking.past import LARGEST_ORDER, Past, decay
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal
 from tvdiff_pyg.ranking.threads import map_blocks
 
-LARGEST_ORDER = 100
-"""A larger order is a wholesaler's or a mistake, and says little of any two of its items."""
 _FADES = {"lately": 0.2, "now": 0.05}  # As shares of the data's span.
 _VALUES = tuple(f"{kind}_{fade}" for fade in ("ever", *_FADES) for kind in ("cosine", "share"))
 _PRIOR_ORDERS = 2
+_LEAST_SHARE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Cart(Signal):
 
     Attributes:
         orders: Each item's number of orders.
-        popularity: The log of its share of the orders, at each speed.
+        popularity: The log of its share of all orders, and of customers' orders, at each speed.
     """
 
     name = "cart"
@@ -45,7 +44,7 @@ class Cart(Signal):
 
     @classmethod
     def build(cls, past: Past) -> Self:
-        rows, size = past.rows, past.facts.num_items
+        rows, size = past.every_row, past.facts.num_items
         assert rows.order is not None
         count = int(rows.order.max(initial=-1)) + 1
         lines = Links.of_entries(rows.order, rows.item, np.ones(len(rows)), (count, size))
@@ -69,7 +68,14 @@ class Cart(Signal):
             return Links.of_items(near, value.reshape(*near.shape, len(_VALUES)), size)
 
         links = Links.joined(map_blocks(describe, size, BLOCK_ROWS))
-        return cls(links, totals[:, 0].copy(), np.log(totals / fading.sum(0).clip(min=1) + 1e-5))
+        of_customers = fading.copy()
+        if rows.guests is not None:
+            of_customers[rows.order[rows.guests[rows.user]]] = 0
+        shares = [
+            lines.target_sums(weight[lines.source]) / max(weight.sum(), 1)
+            for weight in (*fading.T, *of_customers.T)
+        ]
+        return cls(links, totals[:, 0].copy(), np.log(np.stack(shares, 1) + _LEAST_SHARE))
 
     def together(self, item: int) -> tuple[Items, Floats, NDArray[np.int64]]:
         """An item's companions, the best first, with their cosines and their shared orders."""
@@ -95,7 +101,7 @@ class Cart(Signal):
             ("length", "is_open", "is_alone"), np.hstack([np.log1p(size), size > 0, alone])
         )
         yield Columns(("in_cart",), find(query.cart, items)[:, None] >= 0)
-        names = [f"orders_{fade}" for fade in ("ever", *_FADES)]
+        names = [f"{of}_{fade}" for of in ("orders", "signed_orders") for fade in ("ever", *_FADES)]
         yield Columns(names, self.popularity[items].transpose(0, 2, 1))
 
     def scores(self, query: Query, items: Items) -> Floats:
