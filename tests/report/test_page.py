@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pyarrow as pa
@@ -106,16 +107,17 @@ def test_the_headline_counts_what_the_lists_found(runs, tmp_path):
 @pytest.fixture(scope="module")
 def order_lines():
     """Every order holds a pot and its lid. A third of them are by guests."""
+    kinds = random.Random(0).choices(range(30), k=20 * 240)
     return pa.Table.from_pylist(
         [
             {
                 "order_id": f"{day}-{user}",
                 "user": None if user % 3 == 0 else f"u{user}",
-                "item": f"{part} {(user + day % 2) % 8}",
-                "time": START + day * DAY,
+                "item": f"{part} {kinds[day * 240 + user]}",
+                "time": START + day * DAY + user,
             }
-            for day in range(10)
-            for user in range(48)
+            for day in range(20)
+            for user in range(240)
             for part in ("pot", "lid")
         ]
     )
@@ -124,9 +126,19 @@ def order_lines():
 def test_with_repeats_it_names_the_harder_baseline_and_counts_no_guest(order_lines, tmp_path):
     Recommender("itemknn", repeats=True).fit(order_lines).report(tmp_path / "page.html")
     text = text_of(tmp_path / "page.html")
-    assert "32 customers · 16 products" in text
+    assert "160 customers · 60 products" in text
     assert "What they had bought before" in text
     assert "Products that are alike" in text and "bought together" not in text
+
+
+@pytest.mark.slow
+def test_with_orders_it_counts_what_is_bought_together(order_lines, tmp_path):
+    Recommender("ranker", repeats=True).fit(order_lines).report(tmp_path / "page.html")
+    text = text_of(tmp_path / "page.html")
+    assert "What is bought together" in text
+    orders = Counter(order_lines["item"].to_pylist())
+    shown = re.findall(r"(?:lid|pot) (\d+) (?:pot|lid) \1 (\d+) ", text)
+    assert len(shown) == 6 and all(int(count) == orders[f"pot {kind}"] for kind, count in shown)
 
 
 def test_a_chain_of_updates_is_drawn_without_its_older_runs(runs, tmp_path):
@@ -149,6 +161,7 @@ def test_it_claims_no_more_than_the_test_shows(settings, said, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::tvdiff_pyg.serving.ServingWarning")
 @pytest.mark.parametrize(
     "file",
     sorted(Path(__file__).parents[1].glob("fixtures/format-*/*/run.json")),
