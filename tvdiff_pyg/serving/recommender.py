@@ -160,7 +160,7 @@ class Recommender(Answering):
     def write(
         self, records: Iterable[Any], output: str | Path, *, table: str | None = None
     ) -> None:
-        """Write records, such as those of :meth:`stream`, to a file or to a database's table."""
+        """Write records, such as those of ``stream``, to a file or to a database's table."""
         require_no_source(table, self._run.config.data)
         target, records = Output.choose(output, None, True, table), iter(records)
         first = list(islice(records, 1))
