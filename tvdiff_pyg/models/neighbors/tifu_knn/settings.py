@@ -7,7 +7,7 @@ from tvdiff_pyg.settings.info import ModelInfo
 
 
 class TIFUKNNSettings(ModelSettings):
-    """The defaults are the authors' values for Ta-Feng."""
+    """The defaults are the usual values for Ta-Feng, as in Cornac's example."""
 
     neighbors: int = Field(default=300, ge=1)
     """How many of the nearest users are averaged."""
@@ -29,6 +29,18 @@ INFO = ModelInfo(
     settings=TIFUKNNSettings,
     serves_baskets=True,
     needs="repeats",
+    presets={
+        "default": {
+            # Chosen on validation baskets.
+            "ta-feng": {
+                "neighbors": 195,
+                "groups": 2,
+                "basket_decay": 0.936,
+                "group_decay": 0.635,
+                "own_weight": 0.121,
+            },
+        },
+    },
     search_space={
         "neighbors": {"low": 50, "high": 1500, "log": True},
         "groups": {"low": 2, "high": 12},

@@ -9,9 +9,9 @@ from tvdiff_pyg.settings.info import ModelInfo
 class VSKNNSettings(ModelSettings):
     """The defaults were chosen on validation sessions of Diginetica."""
 
-    neighbors: int = Field(default=100, ge=1)
+    neighbors: int = Field(default=50, ge=1)
     """How many of the most alike sessions vote."""
-    sample: int = Field(default=1000, ge=1)
+    sample: int = Field(default=500, ge=1)
     """They are sought among this many of the latest sessions that share an item."""
     latest_items: int = Field(default=20, ge=1)
     """How many of the history's latest items are read."""
@@ -19,7 +19,7 @@ class VSKNNSettings(ModelSettings):
     """In a similarity, the p-th of n items counts this power of p / n."""
     match_power: float = Field(default=1, ge=0)
     """Divide a session's vote by this power of 1 + the steps back to the latest item it shares."""
-    idf_weight: float = Field(default=0, ge=0)
+    idf_weight: float = Field(default=5, ge=0)
     """Multiply an item's score by 1 + this times its inverse frequency among the sessions."""
 
 
