@@ -58,8 +58,8 @@ class TIFUKNN(Model[TIFUKNNSettings]):
         owner = keys // len(rows)
         later = np.bincount(owner).cumsum()[owner] - 1 - np.arange(len(keys))
         basket, item = np.divmod(np.unique(basket * self.num_items + rows.item), self.num_items)
-        user, item, later = map(torch.from_numpy, (owner[basket], item, later[basket]))
-        return SparseMatrix.from_entries(user, item, rows.shape, later).to(self.device)
+        row, col, value = map(torch.from_numpy, (owner[basket], item, later[basket]))
+        return SparseMatrix.from_entries(row, col, rows.shape, value).to(self.device)
 
     def _baskets_of(self, history: History, users: Tensor | None) -> SparseMatrix:
         if users is None:
