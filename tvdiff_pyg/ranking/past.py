@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.interactions.histories import HABITS
 from tvdiff_pyg.ranking.links import Floats, Links
 from tvdiff_pyg.ranking.neighbors import Neighbors, item_neighbors
 
@@ -14,6 +15,8 @@ from tvdiff_pyg.ranking.neighbors import Neighbors, item_neighbors
 _MOST_ITEMS = 500
 LARGEST_ORDER = 100
 """A larger order is a wholesaler's or a mistake, and says little of any two of its items."""
+STEP_AGE = 0.05
+"""With no times, the share of the data's span that one step back is taken to be."""
 _LEAST_EXPONENT = -30  # Smaller numbers would turn subnormal in products, which is very slow.
 
 
@@ -98,8 +101,14 @@ class Past:
 
     @cached_property
     def age(self) -> Floats:
-        """Each pair's."""
-        return self.facts.age(self.histories.time)
+        """Each pair's. With order but no times, each later order or item of its user adds to it."""
+        own = self.histories
+        if self.facts.timed or not self.facts.ordered:
+            return self.facts.age(own.time)
+        since = (
+            own.habits[:, HABITS.index("orders_since")] if self.facts.has_orders else own.steps_back
+        )
+        return (since * STEP_AGE).astype(np.float32)
 
     @cached_property
     def neighbors(self) -> Neighbors:

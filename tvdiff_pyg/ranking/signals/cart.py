@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.ranking.links import Floats, Items, Links, best, find, follow
 from tvdiff_pyg.ranking.neighbors import BLOCK_ROWS, inverse_root, strongest_both_ways
-from tvdiff_pyg.ranking.past import LARGEST_ORDER, Past, decay
+from tvdiff_pyg.ranking.past import LARGEST_ORDER, STEP_AGE, Past, decay
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal
 from tvdiff_pyg.ranking.threads import map_blocks
@@ -53,6 +53,8 @@ class Cart(Signal):
         age = np.zeros(count, np.float32)
         if rows.timestamp is not None:
             age[rows.order] = past.facts.age(rows.timestamp)
+        elif rows.ordered:
+            age = STEP_AGE * _later_orders(rows.order, rows.user)
         fading = decay(age[:, None], np.array([np.inf, *_FADES.values()]))
         orders = lines.with_value(fading[lines.source]).transposed()
         totals = np.stack([orders.row_sums(column) for column in orders.value.T], 1)
@@ -106,3 +108,11 @@ class Cart(Signal):
 
     def scores(self, query: Query, items: Items) -> Floats:
         return follow(query.cart, self.links, items)[0][:, 0, 0]
+
+
+def _later_orders(order: NDArray[np.integer], user: NDArray[np.integer]) -> NDArray[np.int64]:
+    """How many orders of the same customer's follow each one."""
+    owner = np.zeros(order.max(initial=-1) + 1, np.int64)
+    owner[order] = user
+    place = owner.argsort(kind="stable").argsort()
+    return np.bincount(owner).cumsum()[owner] - 1 - place

@@ -54,4 +54,4 @@ class Order(Signal):
         seeds = query.faded.first(_LATEST_ITEMS)
         sums, _ = follow(seeds.with_value(seeds.value[:, 1:4]), self.links, items)
         names = [f"{way}_{fade}" for fade in query.fades[1:4] for way in ("follows", "precedes")]
-        yield Columns(names, sums.reshape(len(items), len(names), -1), are_amounts=True)
+        yield Columns(names, sums.reshape(len(items), len(names), items.shape[1]), are_amounts=True)

@@ -60,4 +60,4 @@ class SimilarUsers(Signal):
         sums, _ = follow(query.found[self.name], self.items, items)
         kinds = ("recent_votes", "votes") if query.facts.timed else ("votes",)
         names = [f"{closeness}_{kind}" for closeness in ("close", "wide") for kind in kinds]
-        yield Columns(names, sums.reshape(len(items), len(names), -1), are_amounts=True)
+        yield Columns(names, sums.reshape(len(items), len(names), items.shape[1]), are_amounts=True)

@@ -14,14 +14,14 @@ from tvdiff_pyg.ranking.signals.base import Columns, Signal
 LEAST_AGE = 0.003
 """Added to an age, which is a share of the data's span, before its log is taken."""
 _SHARES_OF_SPAN = (0.005, 0.02, 0.08, 0.3)
-_TIMED_NAMES = ("share", *(f"share_within_{share}" for share in _SHARES_OF_SPAN), "age")
+_NAMES = ("users", "share", *(f"share_within_{share}" for share in _SHARES_OF_SPAN), "age")
 _LEAST_SHARE = 1e-5
 _LEADERS = 1000
 
 
 @dataclass(frozen=True)
 class Trend(Signal):
-    """An item's users and, with times, its share of them at four speeds of fading, and its age.
+    """An item's users and, with order, its share of them at four speeds of fading, and its age.
 
     Attributes:
         shares: One number for each item, for a user of whom nothing is known.
@@ -43,15 +43,17 @@ class Trend(Signal):
     @classmethod
     def build(cls, past: Past) -> Self:
         counts, columns = [past.degree], [np.log1p(past.degree.clip(min=past.least_degree))]
-        if past.facts.timed:
+        if past.facts.ordered:
             counts += [
                 past.pairs.target_sums(past.votes * decay(past.age, s)) for s in _SHARES_OF_SPAN
             ]
         shares = np.stack([count / (count.sum() or 1) for count in counts])
+        if past.facts.ordered:
+            columns += [*np.log(shares + _LEAST_SHARE)]
         if past.rows.timestamp is not None:
             age = np.zeros_like(past.degree)
             np.maximum.at(age, past.rows.item, past.facts.age(past.rows.timestamp))
-            columns += [*np.log(shares + _LEAST_SHARE), np.log(age.clip(max=1) + LEAST_AGE)]
+            columns.append(np.log(age.clip(max=1) + LEAST_AGE))
         overall = shares[-len(_SHARES_OF_SPAN) :].mean(0)
         leaders = (-overall).argsort(kind="stable")[:_LEADERS]
         if past.facts.cold_start:
@@ -59,9 +61,12 @@ class Trend(Signal):
         return cls(overall, leaders.astype(np.int32), np.stack(columns, 1))
 
     def offers(self, query: Query) -> list[Items]:
-        """With no times, popular items are found by the other signals too."""
-        return [self.leaders[None, : query.count]] if query.facts.timed else []
+        """With neither times nor orders, popular items are found by the other signals too."""
+        return (
+            [self.leaders[None, : query.count]]
+            if query.facts.timed or query.facts.has_orders
+            else []
+        )
 
     def columns(self, query: Query, items: Items) -> Iterator[Columns]:
-        names = ("users", *_TIMED_NAMES * query.facts.timed)
-        yield Columns(names, self.table[items].transpose(0, 2, 1))
+        yield Columns(_NAMES[: self.table.shape[1]], self.table[items].transpose(0, 2, 1))
