@@ -3,6 +3,7 @@
 import math
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -17,7 +18,7 @@ DAY = 86_400
 
 @pytest.fixture(scope="module")
 def lines():
-    """Each order holds two sets, such as tea3 and pot3. Until day 100, tea0 came with a cosy too."""
+    """Each order holds two sets, such as tea3 and pot3. Until day 100, tea0 came with a cosy."""
     pick, rows = random.Random(0), []
     for order in range(900):
         user = None if order % 4 == 0 else f"u{pick.randrange(150)}"
@@ -95,6 +96,16 @@ def test_a_guest_gets_no_list_and_is_in_no_audience(shop, lines):
 def test_an_audience_is_given_chances(shop):
     chances = [row.score for row in shop.audience("tea3", 9999)]
     assert chances == sorted(chances, reverse=True) and 0 < chances[-1] < chances[0] < 1
+
+
+def test_an_audiences_shares_are_the_lists_and_go_beyond_the_candidates(shop):
+    model = shop._run.model
+    history = model.histories.select([shop.users.index("u2")])
+    candidates, scores = model.scoring(history).leading(0)
+    assert model.log_shares(history, candidates[:5])[0] == pytest.approx(scores[:5], abs=1e-5)
+    others = np.setdiff1d(np.arange(len(shop.items)), [*candidates, *history.item])
+    shares = model.log_shares(history, np.append(candidates, others))[0]
+    assert len(others) and np.exp(shares).sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("name", ["itemknn", "ranker"])

@@ -56,6 +56,25 @@ class Pipeline:
     def query(self, histories: Histories) -> Query:
         return Query(self.index.facts, histories, self.candidates)
 
+    def log_shares(self, histories: Histories, items: Numbers) -> Values:
+        """``[rows, items]``: their scores if they joined each row's candidates.
+
+        The score of an item that is no candidate only keeps it in its place. These compare rows.
+        """
+
+        def weigh(span: slice) -> Values:
+            assert isinstance(self.weights, Ranker)
+            query = self.query(histories.span(span))
+            own = self.index.retrieve(query)
+            same = own[:, :, None] == items
+            joined = np.hstack([own, np.where(same.any(1), -1, items)], dtype=np.int32)
+            output = self.weights(self.index.describe(query, joined)).mean(1, np.float64)
+            places = (joined[:, :, None] == items).argmax(1)
+            total = np.logaddexp.reduce(np.where(joined >= 0, output, -np.inf), 1, keepdims=True)
+            return cast(Values, np.take_along_axis(output, places, 1) - total)
+
+        return np.concatenate(map_blocks(weigh, histories.num_rows, _ROWS_OF_A_THREAD))
+
     def effects(self, query: Query) -> tuple[Items, Values, dict[str, Values]]:
         """The candidates, the ranker's output, and by signal how much it raises that for each.
 

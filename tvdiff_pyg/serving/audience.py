@@ -4,6 +4,7 @@ import numpy as np
 
 from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.serving.activity import expected_items
+from tvdiff_pyg.serving.dense import finite
 from tvdiff_pyg.serving.lists import scored
 from tvdiff_pyg.serving.queries import Query
 from tvdiff_pyg.serving.records import Recommendation, warn
@@ -12,12 +13,12 @@ from tvdiff_pyg.serving.rules import CheckedRules
 from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
 from tvdiff_pyg.text import listed
 
-_USERS_AT_ONCE = 4096
+_USERS_AT_ONCE, _ITEMS_AT_ONCE = 4096, 64
 
 
 @explaining_memory_errors()
 def best_users(run: ServedRun, items: IdOrIds, k: int, **seen: bool) -> list[Recommendation]:
-    """For each item in turn, its best users. One pass over them serves all the items.
+    """For each item in turn, its best users.
 
     A ranked run's score is the log of a share of one user's next items, so it compares users only
     once it is multiplied by the number of items that each will have.
@@ -40,9 +41,14 @@ def best_users(run: ServedRun, items: IdOrIds, k: int, **seen: bool) -> list[Rec
     best, who = np.empty((0, len(rows))), np.empty((0, len(rows)), int)
     for start in range(0, len(users), _USERS_AT_ONCE):
         block = np.array(users[start : start + _USERS_AT_ONCE])
-        queries = [Query(None, user, "model", rules) for user in block.tolist()]
-        values = np.stack([scores.of(row, rows) for scores, row in scored(run, queries)])
-        for own in (histories.select(block) for histories in hidden):
+        if model.log_shares:
+            histories = model.histories.select(block)
+            groups = np.array_split(rows, len(rows) // _ITEMS_AT_ONCE + 1)
+            values = finite(np.hstack([model.log_shares(histories, group) for group in groups]))
+        else:
+            queries = [Query(None, user, "model", rules) for user in block.tolist()]
+            values = np.stack([scores.of(row, rows) for scores, row in scored(run, queries)])
+        for own in (each.select(block) for each in hidden):
             for column, item in enumerate(rows):
                 values[own.row[own.item == item], column] = -np.inf
         best = np.vstack([best, values + lift[block, None]])

@@ -32,6 +32,7 @@ class IndexedModel(KnownRun):
             pipeline.index.facts.has_orders,
         )
         self.has_ranker = not isinstance(pipeline.weights, Blend)
+        self.log_shares = pipeline.log_shares if self.has_ranker else None
 
     @cached_property
     def log(self) -> Log:

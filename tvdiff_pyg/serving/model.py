@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Together = Callable[[int], tuple[NDArray[np.integer], NDArray[np.floating], NDArray[np.integer]]]
 """From an item to its companions, best first, with their cosines and their shared orders."""
+LogShares = Callable[[Histories, NDArray[np.integer]], NDArray[np.float64]]
+"""A ranker's own scores of some items for each history, whether or not they are candidates."""
 
 
 class Vectors(NamedTuple):
@@ -79,6 +81,9 @@ class ServedModel(Protocol):
     @property
     def has_ranker(self) -> bool:
         """If so, a score is the log of the item's share of the user's next items."""
+
+    @property
+    def log_shares(self) -> LogShares | None: ...
 
     @property
     def scores_empty_history(self) -> bool: ...

@@ -73,10 +73,8 @@ def ordered(run: ServedRun, query: Query, scores: Scores, row: int) -> list[Offe
             quota.take(item, regardless=True)
         offers = (offer for offer in offers if quota.take(offer[0]))
     if pins:
-        values = [
-            score if score > -np.inf else 0.0 for score in scores.of(row, np.array(pins)).tolist()
-        ]
-        offers = chain(zip(pins, values, strict=True), offers)
+        values = np.nan_to_num(scores.of(row, np.array(pins)), neginf=0)
+        offers = chain(zip(pins, values.tolist(), strict=True), offers)
     last = len(run.items.ids)
     return list(islice(offers, min(rules.offset, last), min(rules.offset + rules.k, last)))
 

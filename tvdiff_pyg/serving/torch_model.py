@@ -23,7 +23,7 @@ from tvdiff_pyg.storage.trained import TrainedRun
 class TorchModel(KnownRun):
     """A ``TrainedRun`` with no index as a ``ServedModel``. It is its own ``Scoring``."""
 
-    has_ranker, together = False, None
+    has_ranker, log_shares, together = False, None, None
 
     def __init__(self, trained: TrainedRun) -> None:
         super().__init__(trained.data.ids, trained.known)
