@@ -1,7 +1,10 @@
 """Runs with orders: carts, companions and guests."""
 
+import json
 import math
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -62,6 +65,26 @@ def test_the_together_command_takes_the_rules(rows, shop_run, shop):
     assert [(r["item"], int(r["orders"])) for r in found if r["bought_with"] == "tea1"] == [
         (row.item, row.orders) for row in expected
     ]
+
+
+def test_a_server_answers_together_with_no_torch(shop_run, shop):
+    program = """
+import sys
+from pathlib import Path
+from tvdiff_pyg.server.process import Follower
+from tvdiff_pyg.server.answers import answer_all
+from tvdiff_pyg.server.schema import RecommendBody, SimilarBody, TogetherBody
+
+bodies = TogetherBody(item="tea0", k=1), SimilarBody(item="tea0"), RecommendBody(items=["tea0"])
+for answer in answer_all(Follower(Path(sys.argv[1]), "auto", print).current, bodies, "error"):
+    print(answer.model_dump_json())
+sys.exit(" ".join({"torch", "sklearn", "pyarrow"} & sys.modules.keys()) or 0)
+"""
+    done = subprocess.run([sys.executable, "-c", program, shop_run], capture_output=True)
+    assert done.returncode == 0, done.stderr
+    together, *others = (json.loads(line)["items"][0] for line in done.stdout.splitlines())
+    assert (together["item"], together["orders"]) == ("pot0", shop.together("tea0")[0].orders)
+    assert ["orders" in place for place in others] == [False, False]
 
 
 def test_together_says_what_it_needs(model, lines):

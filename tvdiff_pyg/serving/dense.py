@@ -20,7 +20,8 @@ class DenseScores:
         return self._leading[row], self._scores[row, self._leading[row]]
 
     def of(self, row: int, items: NDArray[np.integer]) -> NDArray[np.floating]:
-        return self._scores[row].take(items)
+        scores: NDArray[np.floating] = self._scores[row, items]
+        return scores
 
 
 def best_first(values: NDArray[np.floating], most: int) -> NDArray[np.intp]:

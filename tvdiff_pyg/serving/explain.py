@@ -93,8 +93,9 @@ def _without_own_items(
 def _without_cart_items(
     run: ServedRun, query: Query, items: list[int]
 ) -> Iterator[tuple[Scores, int]]:
-    masks = ([own != item for own in query.cart.items] for item in items)
-    carts = (Cart(*([*compress(part, kept)] for part in query.cart)) for kept in masks)
+    rows, weights = query.cart
+    masks = ([row != item for row in rows] for item in items)
+    carts = (Cart([*compress(rows, kept)], [*compress(weights, kept)]) for kept in masks)
     return scored(run, [query._replace(cart=cart) for cart in carts])
 
 
