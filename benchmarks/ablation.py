@@ -1,19 +1,19 @@
-"""What each part of TV-Diff+ adds, on all validation users. The test pairs are never read.
+"""What each part of TV-Diff+ adds, on the monitored validation users. No test pair is read.
 
 The denoiser is trained once. Each row then trains a ranker of its own, and scores every user by
 the head that did not learn from them.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from benchmarks.common import parser_for, print_heading, print_row
-from tvdiff_pyg.evaluation.metrics import Lists
-from tvdiff_pyg.evaluation.ranking import make_scorer, with_popularity_fallback
 from tvdiff_pyg.hardware import seeded
-from tvdiff_pyg.models import Scorer
-from tvdiff_pyg.models.last_stage import fit_ranker
-from tvdiff_pyg.signals.ranked import RankedScores
+from tvdiff_pyg.models.last_stage import denoiser_of
+from tvdiff_pyg.ranking.fitting import fit_ranker
+from tvdiff_pyg.ranking.index import Index
+from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.storage.trained import build_model
 from tvdiff_pyg.training.monitor import Monitor
 from tvdiff_pyg.training.plan import make_plan
@@ -23,27 +23,26 @@ from tvdiff_pyg.training.trainer import Trainer
 def rows(source: str, values: dict[str, Any]) -> Iterator[tuple[str, str]]:
     plan = make_plan(source, values)
     config, data = plan.config, plan.data.before_test
-    model, window = build_model(config, data.train_rows), data.validation_window
-    Trainer(model, config.training, lambda _: None, monitor=Monitor(data, config)).run()
+    model, monitor = build_model(config, data.train_rows), Monitor(data, config)
+    Trainer(model, config.training, lambda _: None, monitor=monitor).run()
+    whole = Index.build(data.train_rows, model.settings).with_denoiser(denoiser_of(model))
 
-    def figures(scorer: Scorer) -> str:
-        metrics = Lists.for_window(scorer, window).metrics([20])
+    def cell(metrics: dict[str, float]) -> str:
         return f"{metrics['recall@20']:.4f} / {metrics['ndcg@20']:.4f}"
 
-    def ranked(left_out: str = "") -> RankedScores:
-        model.choose({"without_signals": left_out})
+    def without(name: str) -> str:
+        settings = model.settings.model_copy(update={"without_signals": name})
+        index = replace(whole, left_out=settings.left_out)
         with seeded(model.device, config.training.seed):
-            scores = fit_ranker(model, window)
-        if scores is None:
+            ranker = fit_ranker(index, data.validation_window, settings)
+        if ranker is None:
             raise SystemExit("There are too few validation pairs to train a ranker.")
-        return scores
+        return cell(monitor.metrics(Pipeline(index, ranker, settings.candidates, held_out=True)))
 
-    yield "The denoiser alone", figures(with_popularity_fallback(make_scorer(model), data.train))
-    both = ranked()
-    yield "The denoiser and the ranker", figures(both)
-    for name in [signal.name for signal in both.signals.signals]:
-        label = "The ranker alone" if name == "denoiser" else f"Without `{name}`"
-        yield label, figures(ranked(name))
+    yield "The denoiser alone", cell(monitor.measure(model))
+    yield "The denoiser and the ranker", without("")
+    for name in whole.signals:
+        yield "The ranker alone" if name == "denoiser" else f"Without `{name}`", without(name)
 
 
 def main() -> None:

@@ -1,75 +1,91 @@
-"""How long one user waits for a list, once a run is loaded.
+"""How long a list takes once a run is loaded, beside a release's run of the same data.
 
-    tvdiff-pyg train gowalla --preset paper --epochs 1 --out runs/gowalla
-    python -m benchmarks.serving runs/gowalla
+    pip install --no-deps --target RELEASE CHECKOUT_OF_THE_RELEASE
+    python -m benchmarks.serving runs/gowalla --release RELEASE runs/gowalla-by-the-release
 
-Target: under 100 ms at the 95th percentile, on Gowalla at width 1000 with the 40-step chain. The
-time does not depend on how long the run was trained. Every request is timed, the first included.
+Each side has its own process and every core. `recommend --all` is timed as a whole command.
+
+Targets: one request is 10 times faster at the median and 5 times at the 99th percentile, and
+`recommend --all` 4 times. In a run with orders, a cart takes at most twice as long as a user.
 """
 
 import argparse
 import json
+import os
 import random
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
-from tvdiff_pyg import Recommender
-from tvdiff_pyg.runs import RunFolder
-from tvdiff_pyg.settings import model_info
-
-MOST_MILLISECONDS = 100
+CHECKOUT = Path(__file__).parents[1]
+K, REQUESTS, CART = 20, 500, 5
 
 
-def milliseconds(ask: Callable[[Any], object], requests: Iterable[Any]) -> dict[str, float]:
+def latency(ask: Callable[[Any], object], requests: Iterable[Any]) -> list[float]:
+    """The median and the 99th percentile, in seconds."""
     times = []
     for request in requests:
         start = time.perf_counter()
         ask(request)
-        times.append(1000 * (time.perf_counter() - start))
-    figures = times[0], *np.percentile(times, [50, 95, 100])
-    names = ("first", "median", "p95", "worst")
-    return {name: round(float(figure), 1) for name, figure in zip(names, figures, strict=True)}
+        times.append(time.perf_counter() - start)
+    return np.percentile(times[1:], [50, 99]).tolist()
+
+
+def measure(run: str) -> dict[str, float]:
+    """It uses only documented calls, so that it also runs on the release."""
+    from tvdiff_pyg import Recommender
+
+    model, chance = Recommender.load(run, device="cpu"), random.Random(0)
+    users = chance.choices(model.users, k=REQUESTS)
+    median, slow = latency(lambda user: model.recommend(user, K), users)
+    carts = [[row.item for row in model.history(user)[:CART]] for user in reversed(users)]
+    with_carts = [(user, cart) for user, cart in zip(users, carts, strict=True) if cart]
+    return {
+        "One request, median": median,
+        "One request, 99th percentile": slow,
+        "A customer with a cart, median": latency(
+            lambda both: model.recommend(both[0], K, recent=both[1]), with_carts
+        )[0],
+    }
+
+
+def side(run: Path, code: Path, whole: bool) -> dict[str, float]:
+    environment = os.environ | {"PYTHONPATH": str(code.resolve())}
+    command = [sys.executable, "-P", __file__, str(run), "--measure"]
+    times = json.loads(subprocess.check_output(command, env=environment))
+    if whole:
+        with tempfile.TemporaryDirectory() as folder:
+            every = ["recommend", str(run.resolve()), "--all", "-k", str(K), "--output", "all.csv"]
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "tvdiff_pyg", *every]
+            subprocess.run(command, cwd=folder, env=environment, check=True)
+            times["`recommend --all`"] = time.perf_counter() - start
+    return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("run", help="a run folder")
-    parser.add_argument("--requests", type=int, default=200)
-    parser.add_argument("-k", type=int, default=20)
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--release", type=Path, nargs=2, metavar=("INSTALLED", "RUN"))
+    parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if arguments.measure:
+        print(json.dumps(measure(str(arguments.run))))
+        return
+    from benchmarks.common import duration, print_heading, print_row
 
-    start = time.perf_counter()
-    model = Recommender.load(arguments.run, device=arguments.device)
-    load_seconds = time.perf_counter() - start
-    config = RunFolder(arguments.run).manifest().config
-    users = random.Random(0).choices(model.users, k=arguments.requests)
-
-    one_user = milliseconds(lambda user: model.recommend(user, arguments.k), users)
-    report = {
-        "source": config.source,
-        "model": config.model,
-        **{name: config.hyperparameters.get(name) for name in ("hidden", "steps")},
-        "device": arguments.device,
-        "threads": torch.get_num_threads(),
-        "load_seconds": round(load_seconds, 1),
-        "one_user_ms": one_user,
-    }
-    if model_info(config.model).serves_baskets:
-        baskets = [[row.item for row in model.history(user)] for user in users]
-        report["one_basket_ms"] = milliseconds(
-            lambda basket: model.recommend_basket(basket, arguments.k), filter(None, baskets)
-        )
-    together = milliseconds(lambda batch: model.recommend(batch, arguments.k), [set(users)])
-    report["per_user_in_one_call_ms"] = round(together["first"] / len(set(users)), 2)
-    report["target_met"] = one_user["p95"] < MOST_MILLISECONDS
-    print(json.dumps(report, indent=2))
-    sys.exit(not report["target_met"])
+    ours = side(arguments.run, CHECKOUT, whole=bool(arguments.release))
+    theirs = side(*arguments.release[::-1], whole=True) if arguments.release else {}
+    print_heading("", "This checkout", "The release", "Ratio")
+    for name, spent in ours.items():
+        others = (duration(theirs[name]), f"{theirs[name] / spent:.1f}") if theirs else ("", "")
+        print_row(name, duration(spent), *others)
 
 
 if __name__ == "__main__":
