@@ -11,7 +11,7 @@ from tvdiff_pyg.experiments.definitions import comparison
 from tvdiff_pyg.experiments.trial_storage import open_trial_storage
 from tvdiff_pyg.runs import EpochFinished
 from tvdiff_pyg.settings import MODELS, resolve_config
-from tvdiff_pyg.training.protocol import Selection
+from tvdiff_pyg.training.protocol import Choices
 
 TINY = ("--epochs", 2, "--set", "hidden=8", "--device", "cpu")
 
@@ -130,7 +130,7 @@ def test_hopeless_trials_are_pruned_and_failed_ones_skipped(shop, tmp_path, monk
         for epoch in range(1, 31):
             epochs_taken[-1] = epoch
             emit(EpochFinished(epoch=epoch, epochs=30, losses={}, metrics=metrics, **rest))
-        return None, Selection([30], {}, metrics, False, 0)
+        return None, Choices([30], {}, metrics, False, 0)
 
     monkeypatch.setattr(searching, "select", select)
     tuned = tuning.tune(str(shop), {"model": "bpr-mf"}, 5, None, tmp_path / "mf.toml", print)

@@ -4,14 +4,18 @@ import shutil
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
 
+from tests.timed_shop import orders
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.server.following import Follower
-from tvdiff_pyg.storage.tensors import load_tensors, save_tensors
+from tvdiff_pyg.storage.tensors import load_tensors
 
 
 @pytest.fixture
@@ -57,9 +61,12 @@ def truncate(folder):
 
 
 def diverge(folder):
-    for file in (*folder.glob("best.safetensors"), *folder.glob("refit.safetensors")):
+    for file in filter(Path.exists, RunFolder(folder).learnt_files()):
+        with safe_open(file, "pt") as opened:
+            about = opened.metadata()
         weights = load_tensors(file).items()
-        save_tensors(file, {n: w * torch.nan if w.is_floating_point() else w for n, w in weights})
+        nans = {n: w * torch.nan if w.is_floating_point() else w.clone() for n, w in weights}
+        save_file(nans, file, about)
     RunFolder(folder).finish(RunFolder(folder).result())
 
 
@@ -86,6 +93,18 @@ def test_a_bad_run_is_refused_until_it_is_mended(link, run, tmp_path, harm, caus
     shutil.copytree(run, new, dirs_exist_ok=True)
     assert runs.check() and not runs.check()
     assert (runs.current.name, runs.refusal, old()) == (str(new), None, None)
+
+
+def test_a_plain_folder_may_be_overwritten_while_it_is_served(tmp_path):
+    first, second, served = (tmp_path / name for name in ("first", "second", "served"))
+    for users, path in ((40, first), (10, second)):
+        Recommender("ranker", split="none").fit(orders(users), out=path)
+    runs = Follower(shutil.copytree(first, served), "cpu", print)
+    model = runs.current.served.model
+    expected = model.scoring(model.histories).scores
+    shutil.copytree(second, served, dirs_exist_ok=True)
+    assert (model.scoring(model.histories).scores == expected).all()
+    assert runs.check() and len(runs.current.served.users.ids) == 10
 
 
 def test_the_server_outlives_its_link_and_says_so(start, link, run, until):

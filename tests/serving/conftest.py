@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tvdiff_pyg import Recommender
+from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.serving import torch_model
 
 SMALL = {"hidden": 16, "epochs": 2}
@@ -60,9 +61,37 @@ def model(run):
     return Recommender.load(run)
 
 
+@pytest.fixture(scope="session")
+def train_tvdiff(pairs, write_pairs, tmp_path_factory):
+    def train(**settings):
+        path = tmp_path_factory.mktemp("runs") / "shop"
+        Recommender(**SMALL, split="random", **settings).fit(write_pairs(pairs), out=path)
+        return path
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def torch_run(train_tvdiff):
+    """With neither a ranker nor a blend it has no index, and torch scores every item."""
+    return train_tvdiff(filter_weight=0, neighbor_weight=0)
+
+
+@pytest.fixture(scope="session")
+def chained_run(train_tvdiff):
+    """Its index needs the model, since plain arrays cannot take two steps."""
+    return train_tvdiff(filter_weight=0.3, inference_steps=2)
+
+
+@pytest.fixture(scope="session")
+def indexed_run(train_tvdiff):
+    return train_tvdiff(filter_weight=0.3, inference_steps=1)
+
+
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(torch_model, "rows_per_block", lambda _: 3)
+    monkeypatch.setattr(Pipeline, "block_rows", 3)
 
 
 @pytest.fixture(scope="session")

@@ -9,13 +9,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import RunError, ServingError, TrainingError
-from tvdiff_pyg.models import InnerProductScorer, Model
+from tvdiff_pyg.models import InnerProductScorer, Model, TVDiff
+from tvdiff_pyg.ranking import stored
 from tvdiff_pyg.storage import trained
 
 OUT_OF_MEMORY = {
@@ -44,17 +46,29 @@ def copied(run, tmp_path):
 @pytest.mark.parametrize(
     "step", [(trained, "build_model"), (Model, "load_weights"), (trained, "make_scorer")]
 )
-def test_running_out_of_memory_while_loading_says_so(run, error, step, monkeypatch):
+def test_running_out_of_memory_while_loading_says_so(torch_run, error, step, monkeypatch):
     monkeypatch.setattr(*step, raising(error))
     with pytest.raises(TrainingError, match=r"Out of memory on cpu\. The run is intact"):
-        Recommender.load(run, device="cpu")
+        Recommender.load(torch_run, device="cpu")
 
 
 @pytest.mark.parametrize("error", OUT_OF_MEMORY.values(), ids=OUT_OF_MEMORY)
-def test_running_out_of_memory_while_serving_says_so(run, error, tmp_path, monkeypatch):
-    model = Recommender.load(run, device="cpu")
+def test_running_out_of_memory_in_an_indexs_denoiser_says_so(chained_run, error, monkeypatch):
+    model = Recommender.load(chained_run, device="cpu")
+    for step, ask in (
+        ("reverse_chain", lambda: model.recommend("u1")),
+        ("item_vectors", lambda: Recommender.load(chained_run, device="cpu")),
+    ):
+        monkeypatch.setattr(TVDiff, step, raising(error))
+        with pytest.raises(TrainingError, match=r"Out of memory on cpu\. The run is intact"):
+            ask()
+
+
+@pytest.mark.parametrize("error", OUT_OF_MEMORY.values(), ids=OUT_OF_MEMORY)
+def test_running_out_of_memory_while_serving_says_so(torch_run, error, tmp_path, monkeypatch):
+    model = Recommender.load(torch_run, device="cpu")
     served = model._run.model
-    served.scorer = InnerProductScorer(raising(error), served.scorer.vectors.items)
+    served.scorer = InnerProductScorer(raising(error), served.scorer.items)
     monkeypatch.setattr(trained, "measure_test", raising(error))
     monkeypatch.setattr(model._run, "cosines", raising(MemoryError()))
     for ask in (
@@ -70,9 +84,19 @@ def test_running_out_of_memory_while_serving_says_so(run, error, tmp_path, monke
             ask()
 
 
-@pytest.mark.parametrize("name", ["best.safetensors", "pairs.safetensors", "ids.json"])
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        *(("torch_run", name) for name in ("best.safetensors", "pairs.safetensors", "ids.json")),
+        *(("indexed_run", name) for name in ("index.safetensors", "ids.json")),
+    ],
+)
 @pytest.mark.parametrize("harm", ["truncated", "deleted", "another run's"])
-def test_a_damaged_file_is_named_and_restoring_it_works(model, run, copied, name, harm, stranger):
+def test_a_damaged_file_is_named_and_restoring_it_works(
+    kind, name, harm, stranger, request, tmp_path
+):
+    run = request.getfixturevalue(kind)
+    model, copied = Recommender.load(run), shutil.copytree(run, tmp_path / "run")
     file = copied / name
     file.unlink()
     if harm == "truncated":
@@ -99,10 +123,26 @@ def test_a_newer_format_names_the_release_to_install(cli, copied, command):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's list of mapped files")
-def test_an_open_run_maps_none_of_its_files(copied):
-    """Windows could not replace them, so serving would stop the run's training."""
+@pytest.mark.parametrize("kind", ["torch_run", "chained_run", "indexed_run"])
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_an_open_run_maps_only_its_index_and_on_windows_nothing(
+    kind, platform, request, monkeypatch, tmp_path
+):
+    """Windows could not replace a mapped file, so serving would stop the run's training."""
+    copied = shutil.copytree(request.getfixturevalue(kind), tmp_path / "run")
+    monkeypatch.setattr(stored, "sys", SimpleNamespace(platform=platform))
     model = Recommender.load(copied)
-    assert model.recommend("u1") and str(copied) not in Path("/proc/self/maps").read_text()
+    assert model.recommend("u1")
+    mapped = re.findall(rf"{re.escape(str(copied))}/(.*)", Path("/proc/self/maps").read_text())
+    assert mapped == ["index.safetensors"] * (kind == "indexed_run" and platform == "linux")
+
+
+def test_an_open_run_stays_with_its_folder_when_a_link_moves(indexed_run, stranger, tmp_path):
+    (link := tmp_path / "current").symlink_to(indexed_run)
+    model = Recommender.load(link)
+    link.unlink()
+    link.symlink_to(stranger)
+    assert len(model._run.model.log.user) == len(model._run.model.histories.item)
 
 
 def test_loading_reads_no_optimiser_state(model, copied):

@@ -1,7 +1,5 @@
 """Serving runs that have times, order, weights, repeats, features and a ranker."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import scipy.sparse
@@ -56,9 +54,10 @@ def test_newest_events_make_the_history_that_training_would(shop):
         [*map(shop.users.index, rows.user), 4, 4, 4, 4],
         [*map(shop.items.index, rows.item), *carts[0].items],
         len(shop.users),
-        [*rows.timestamp, *[np.nan] * 4],
+        np.array([*rows.timestamp, *[np.nan] * 4]),
         [*rows.amount, *carts[0].weights],
     )
+    expected = expected._replace(in_cart=np.isnan(expected.time))
     for column, wanted in zip(found.select([0, 2]), expected.select([4, 2]), strict=True):
         np.testing.assert_allclose(column, wanted, rtol=1e-6)
     assert found.degree[[1, 3]].tolist() == [1, 0]
@@ -121,26 +120,29 @@ def test_a_run_for_repeats_lists_what_the_user_has(shop):
 
 
 def test_a_known_user_is_scored_from_their_whole_history(shop, trained):
-    row = shop.users.index("u1")
-    history = trained.data.histories.select(torch.tensor([row]))
-    whole = trained.scorer(history, None)[0]
+    history, every = (
+        trained.known.histories.select([shop.users.index("u1")]),
+        np.arange(len(shop.items)),
+    )
+    whole = trained.pipeline(history).of(0, every)
     assert scores(shop.recommend("u1", 1000)) == dict(zip(shop.items, whole.tolist(), strict=True))
 
     reasons = shop.explain("u1", k=1000)
     target = shop.items.index(reasons[0].recommended)
-    assert len(reasons) == history.nnz
+    assert len(reasons) == len(history.item)
     for reason in reasons:
-        kept = history.keep(history.col != shop.items.index(reason.item))
-        without = trained.scorer(
-            replace(kept, steps_back=kept.steps_back.argsort().argsort()), None
+        without = trained.pipeline(history.keep(history.item != shop.items.index(reason.item)))
+        assert reason.effect == pytest.approx(
+            whole[target] - without.of(0, every)[target], abs=1e-3
         )
-        assert reason.effect == pytest.approx(float(whole[target] - without[0, target]), abs=1e-3)
 
 
 def test_explain_names_the_signals_and_keeps_its_rows(shop, trained, rows, shop_run):
     (best,), effects = shop.recommend("u1", 1), shop.explain_signals("u1")
-    history = trained.data.histories.select(torch.tensor([shop.users.index("u1")]))
-    expected = trained.signal_effects(history, shop.items.index(best.item))
+    pipeline, history = trained.pipeline, trained.known.histories.select([shop.users.index("u1")])
+    items, _, by_name = pipeline.effects(pipeline.query(history))
+    signals, place = pipeline.index.signals, items == shop.items.index(best.item)
+    expected = {signals[name].title: effect[place].item() for name, effect in by_name.items()}
     assert {row.signal: row.effect for row in effects} == expected and len(expected) > 5
     assert [row.effect for row in effects] == sorted(expected.values(), reverse=True)
     assert {row.recommended for row in effects} == {best.item}

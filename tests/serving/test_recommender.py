@@ -11,8 +11,10 @@ import torch
 
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import RunError, ServingError, SettingsError
+from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.runs import Note, RunFolder
 from tvdiff_pyg.serving import ServingWarning
+from tvdiff_pyg.serving.torch_model import TorchModel
 
 
 def items_of(records):
@@ -104,10 +106,11 @@ def test_evaluate_gives_what_the_command_prints(model, run, cli_json):
     assert figures["test"]["ndcg@5"] > 2 * figures["popularity"]["ndcg@5"]
 
 
-def test_a_stream_scores_one_block_at_a_time(run, small_blocks):
-    model, blocks = Recommender.load(run), []
-    whole, scorer = list(model.stream(k=2)), model._run.model.scorer
-    model._run.model.scorer = lambda rows, users: blocks.append(len(users)) or scorer(rows, users)
+@pytest.mark.parametrize(("kind", "scoring"), [("torch_run", TorchModel), ("run", Pipeline)])
+def test_a_stream_scores_one_block_at_a_time(kind, scoring, small_blocks, request, monkeypatch):
+    model, blocks = Recommender.load(request.getfixturevalue(kind)), []
+    whole, score = list(model.stream(k=2)), scoring.__call__
+    monkeypatch.setattr(scoring, "__call__", lambda *a: blocks.append(a[1].num_rows) or score(*a))
     stream = model.stream(k=2)
     first = next(stream)
     assert blocks == [3]

@@ -27,8 +27,8 @@ def test_threads_get_the_answers_that_one_thread_gets(run, model):
     assert warnings.filters == filters
 
 
-def test_a_scorer_is_never_entered_twice(run):
-    model, inside, most = Recommender.load(run), [], []
+def test_a_scorer_is_never_entered_twice(torch_run):
+    model, inside, most = Recommender.load(torch_run), [], []
     scorer = model._run.model.scorer
 
     def watched(history, users):

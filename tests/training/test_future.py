@@ -2,14 +2,15 @@
 
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 from tests.timed_shop import DAY, START, orders, write_catalogue
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import RunError, SettingsError, TrainingError
 from tvdiff_pyg.models import memory
+from tvdiff_pyg.serving.served import open_model
 from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
 from tvdiff_pyg.training import resume, train
 
@@ -24,8 +25,9 @@ def scores_by_id(path):
     run = TrainedRun.load(path, "cpu")
     assert run.ranker is not None
     known, ids = run.data.known, run.data.ids
-    scores = run.scorer(known, torch.arange(known.shape[0]))
-    table = pd.DataFrame(scores.numpy(), ids.users, ids.items)
+    lists, every = run.pipeline(run.data.known_rows.histories), np.arange(len(ids.items))
+    scores = [lists.of(user, every) for user in range(len(ids.users))]
+    table = pd.DataFrame(scores, ids.users, ids.items)
     return (
         table.iloc[known.row.unique().numpy(), known.col.unique().numpy()]
         .sort_index()
@@ -82,7 +84,8 @@ def test_the_default_model_beats_the_recent_best_sellers(deployed):
 
 def test_a_deployed_run_serves_every_row_but_is_judged_without_the_last(deployed):
     served = TrainedRun.load(deployed.path, "cpu")
-    assert served.learnt.nnz == served.model.graph.nnz == len(ORDERS.groupby(["user", "item"]))
+    pairs = len(ORDERS.groupby(["user", "item"]))
+    assert served.model.graph.nnz == pairs == served.index.signals["item_graph"].degree.sum()
     assert evaluate_run(deployed.path).test == deployed.result().test
     with pytest.raises(RunError, match="has learnt the test pairs"):
         served.evaluate()
@@ -103,12 +106,11 @@ def test_a_run_that_is_stopped_while_it_deploys_resumes_to_the_same_model(deploy
 
 
 def test_a_row_scores_alike_in_any_block_and_signals_have_effects(deployed):
-    run = TrainedRun.load(deployed.path, "cpu")
-    histories = run.data.histories
-    one = histories.select(torch.tensor([70]))
-    scores = run.scorer(one, None)
-    torch.testing.assert_close(scores[0], run.scorer(histories, None)[70], rtol=0, atol=1e-4)
-    effects = run.signal_effects(one, int(scores[0].index_fill(0, one.col, -1e9).argmax()))
+    model = open_model(deployed, "cpu")
+    one, every = model.histories.select([70]), np.arange(len(model.ids.items))
+    scores = model.scoring(one)
+    assert (scores.of(0, every) == model.scoring(model.histories).of(70, every)).all()
+    effects = model.signal_effects(one, scores.leading(0)[0][0])
     assert effects["The kind of user"] == pytest.approx(0, abs=1e-5) and max(effects.values()) > 0
 
 

@@ -37,11 +37,6 @@ class History(SparseMatrix):
         now = torch.full_like(ones, torch.nan, dtype=torch.float64)
         return cls(rows.layout, rows.value, rows.value, ones, steps_back, now)
 
-    @cached_property
-    def weighted(self) -> SparseMatrix:
-        """The rows with their weights as values."""
-        return self.with_value(self.weight)
-
     def age(self, now: float) -> Tensor:
         """Each entry's seconds before ``now``, and 0 for one that is later or has no time."""
         return (now - self.time).nan_to_num(0).clamp(min=0).float()

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from tvdiff_pyg.hardware import explaining_memory_errors
 from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.models.base import InnerProductScorer, Model
+from tvdiff_pyg.ranking.blend import Blend
 from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.links import Floats, Items, find
 from tvdiff_pyg.ranking.pipeline import Pipeline
@@ -24,10 +26,8 @@ def wants_ranker(model: Model[Any]) -> bool:
     return isinstance(model.settings, RankerSettings) and model.settings.ranker
 
 
-def pipeline_of(model: Model[Any], index: Index, ranker: Ranker | None) -> Pipeline | None:
-    """The model under a ranker, or else in its fixed blend. None if it scores alone."""
-    if not (weights := ranker or model.blend()):
-        return None
+def pipeline_of(model: Model[Any], index: Index, weights: Ranker | Blend) -> Pipeline:
+    """The model under a ranker, or in a fixed blend."""
     return Pipeline(index.with_denoiser(denoiser_of(model)), weights, model.settings.candidates)
 
 
@@ -40,7 +40,7 @@ def denoiser_of(model: Model[Any]) -> Denoiser | None:
     compute = scorer.encode if isinstance(scorer, InnerProductScorer) else scorer
 
     def through_model(histories: Histories, _: Floats) -> Floats:
-        with lock, torch.no_grad():
+        with lock, torch.no_grad(), explaining_memory_errors(model.device, training=False):
             result = compute(histories.as_tensors(model.num_items, model.device), None)
         return result.float().contiguous().numpy(force=True)
 

@@ -86,7 +86,9 @@ class Links(NamedTuple):
         )
 
     def with_value(self, value: ArrayLike) -> "Links":
-        return Links(self.start, self.target, _columns(value), self.num_targets)
+        value = _columns(value)
+        _require(value.ndim == 2 and len(value) == len(self.target) and value.shape[1] > 0)
+        return Links(self.start, self.target, value, self.num_targets)
 
     def rows(self, span: slice) -> "Links":
         """A view of some rows, for use as seeds."""

@@ -1,6 +1,7 @@
 """The index and the ranker on disk: plain arrays in safetensors files, mapped into memory."""
 
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ from tvdiff_pyg.runs.damage import REMEDY, reading
 INDEXED_FORMAT = 3
 """The first format whose runs store their index."""
 _TYPES = {"BOOL": bool, "I32": np.int32, "I64": np.int64, "F32": np.float32, "F64": np.float64}
-_FAULTS = (SafetensorError, KeyError, TypeError, ValueError)
+_FAULTS = (SafetensorError, LookupError, TypeError, ValueError)
 
 
 class Known(NamedTuple):
@@ -63,11 +64,15 @@ def save_index(folder: RunFolder, pipeline: Pipeline, known: Known) -> None:
         _save(folder.ranker_file, weights.arrays(), {"names": weights.names})
 
 
-def load_index(folder: RunFolder) -> tuple[Pipeline, Known, bool]:
-    """The pipeline, and whether it still needs its model's denoiser. Nothing is copied."""
+def load_index(folder: RunFolder, mapped: bool = False) -> tuple[Pipeline, Known, bool]:
+    """The pipeline, and whether it still needs its model's denoiser.
+
+    Processes share a ``mapped`` index, but it must then not be overwritten in place. On Windows it
+    is read all the same, since a mapped file could be neither replaced nor deleted.
+    """
     folder.verify(folder.index_file)
     with reading(folder.index_file, *_FAULTS, remedy=REMEDY):
-        arrays, about = _load(folder.index_file)
+        arrays, about = _load(folder.index_file, mapped and sys.platform != "win32")
         kinds = {kind.name: kind for kind in (*KINDS, Denoiser)}
         signals = {name: _assemble(kinds[name], name, arrays) for name in about["signals"]}
         index = Index(Facts(**about["facts"]), signals, about["left_out"])
@@ -79,10 +84,8 @@ def load_index(folder: RunFolder) -> tuple[Pipeline, Known, bool]:
 def _load_ranker(folder: RunFolder) -> Ranker:
     folder.verify(folder.ranker_file)
     with reading(folder.ranker_file, *_FAULTS, remedy=REMEDY):
-        arrays, about = _load(folder.ranker_file)
-        return Ranker.from_arrays(
-            about["names"], {name: array.copy() for name, array in arrays.items()}
-        )
+        arrays, about = _load(folder.ranker_file, mapped=False)
+        return Ranker.from_arrays(about["names"], arrays)
 
 
 def _save(path: Path, parts: Mapping[str, Any], about: Mapping[str, Any]) -> None:
@@ -96,12 +99,12 @@ def _save(path: Path, parts: Mapping[str, Any], about: Mapping[str, Any]) -> Non
         raise OSError(f"{path.name}: {error}") from None
 
 
-def _load(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def _load(path: Path, mapped: bool) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     # The library checks the file's layout, but would copy its arrays.
     with safe_open(path, "np") as file:
         about = json.loads(file.metadata()["about"])
     # Copy-on-write, since Numba would compile everything again for arrays that are read-only.
-    data = np.asarray(np.memmap(path, mode="c"))
+    data = np.asarray(np.memmap(path, mode="c")) if mapped else np.fromfile(path, np.uint8)
     end = 8 + int.from_bytes(data[:8].tobytes(), "little")
     header = json.loads(data[8:end].tobytes())
     del header["__metadata__"]

@@ -52,7 +52,7 @@ class Follower:
     ) -> None:
         self._path, self._device, self._report = path, device, report
         self._tried = self._served = _look(path)
-        self.current = _open(self._served.folder, device)
+        self.current = self._open(self._served.folder)
         self.refusal: str | None = None
         run, files = self.current.served, {False: allow, True: deny}
         self.lists = [ListFile(at, denies, run.items, report) for denies, at in files.items() if at]
@@ -92,11 +92,20 @@ class Follower:
         folder = RunFolder(sighting.folder)
         if folder.exists() and folder.result() is None:
             raise RunError(f"{folder.path} is unfinished. It will be served once it is finished.")
-        opened = _open(folder.path, self._device)
+        opened = self._open(folder.path)
         with self._restricting:
             restrict(opened.served, self.lists, self._report)
             self.current, self._served = opened, sighting
         self._report(f"Switched to {self.current.name}")
+
+    def _open(self, folder: Path) -> OpenRun:
+        """Load a run and try it, which also computes what the first request would wait for."""
+        # Where there is no link to move, the next run may be copied over this one's files.
+        run = ServedRun(folder, self._device, mapped=self._path.is_symlink())
+        run.users.hints = run.items.hints = False  # They would show clients other users' ids.
+        with collecting_notes([]):
+            list(answer(run, Request(users=[run.users.ids[0], ""], unknown="trend")))
+        return OpenRun(str(folder), run)
 
 
 def _look(path: Path) -> _Sighting:
@@ -107,12 +116,3 @@ def _look(path: Path) -> _Sighting:
                 status = file.stat()
                 files.add((file.name, status.st_size, status.st_mtime_ns))
     return _Sighting(folder, frozenset(files))
-
-
-def _open(folder: Path, device: str) -> OpenRun:
-    """Load a run and try it, which also computes what the first request would wait for."""
-    run = ServedRun(folder, device)
-    run.users.hints = run.items.hints = False  # They would show clients other users' ids.
-    with collecting_notes([]):
-        list(answer(run, Request(users=[run.users.ids[0], ""], unknown="trend")))
-    return OpenRun(str(folder), run)

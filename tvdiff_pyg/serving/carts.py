@@ -52,10 +52,11 @@ def histories_with(run: ServedRun, users: Sequence[int], carts: Sequence[Cart]) 
     old = run.model.histories.select(users)
     if not any(cart.items for cart in carts):
         return old
-    row = [place for place, cart in enumerate(carts) for _ in cart.items]
-    item = [item for cart in carts for item in cart.items]
-    weight = [weight for cart in carts for weight in cart.weights] if run.model.weighted else None
-    return old.with_carts(Histories.of(row, item, len(users), None, weight), run.model.weighted)
+    lines = [(row, *line) for row, cart in enumerate(carts) for line in zip(*cart, strict=True)]
+    row, item, weight = zip(*(lines if run.ordered else sorted(lines)), strict=True)
+    weighted = run.model.weighted
+    added = Histories.of(row, item, len(users), None, weight if weighted else None)
+    return old.with_carts(added, weighted)
 
 
 def _checked(weights: Iterable[float], items: int) -> list[float]:

@@ -24,13 +24,11 @@ class IndexedModel(KnownRun):
     scores_empty_history = True
 
     def __init__(self, folder: RunFolder, device: str, pipeline: Pipeline, known: Known) -> None:
-        folder.verify(folder.ids_file)
         super().__init__(folder.ids(), known)
-        self._folder, self.device, self.scoring = folder, device, pipeline
-        self.weighted, self.has_orders = (
-            pipeline.index.facts.weighted,
-            pipeline.index.facts.has_orders,
-        )
+        self._folder = RunFolder(folder.path.resolve())  # A link may move before the log is read.
+        self.device, self.scoring = device, pipeline
+        facts = pipeline.index.facts
+        self.weighted, self.has_orders = facts.weighted, facts.has_orders
         self.has_ranker = not isinstance(pipeline.weights, Blend)
         self.log_shares = pipeline.log_shares if self.has_ranker else None
 

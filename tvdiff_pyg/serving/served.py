@@ -32,18 +32,19 @@ _QUIET_SECONDS = 60 * 86_400
 _TRAIT_WIDTH = 256
 
 
-def open_model(folder: RunFolder, device: str) -> ServedModel:
+def open_model(folder: RunFolder, device: str, mapped: bool = True) -> ServedModel:
     """From the run's index alone where that is enough, since torch takes seconds to import."""
+    from tvdiff_pyg.ranking.stored import load_index  # Numba is slow to import too.
+    from tvdiff_pyg.serving.indexed_model import IndexedModel
+
     manifest, result = folder.manifest(), folder.result()
     if result and folder.index_file.name in manifest.checksums:
-        from tvdiff_pyg.ranking.stored import load_index  # Numba is slow to import too.
-        from tvdiff_pyg.serving.indexed_model import IndexedModel
-
-        pipeline, known, needs_model = load_index(folder)
+        pipeline, known, needs_model = load_index(folder, mapped)
         if not needs_model:
+            folder.verify(folder.ids_file, folder.result_file)
             return IndexedModel(folder, device, pipeline, known)
+        del pipeline, known  # The model's run reads them again.
 
-    from tvdiff_pyg.serving.indexed_model import IndexedModel
     from tvdiff_pyg.serving.torch_model import TorchModel
     from tvdiff_pyg.storage.trained import TrainedRun
 
@@ -61,14 +62,17 @@ def open_model(folder: RunFolder, device: str) -> ServedModel:
 class ServedRun:
     """A run's model, with the ids, titles and catalogue of its users and items.
 
+    Args:
+        mapped: Share the index with other processes. Nothing may then overwrite it in place.
+
     Attributes:
         permitted: A mask of what a server's own allow and deny lists leave, or None for all.
         on_offer: Those of them that are in stock.
     """
 
-    def __init__(self, path: Path, device: str = "auto") -> None:
+    def __init__(self, path: Path, device: str = "auto", mapped: bool = True) -> None:
         with explaining_memory_errors():
-            self.model = open_model(RunFolder(path), device)
+            self.model = open_model(RunFolder(path), device, mapped)
         self.folder = RunFolder(path.resolve())
         manifest, ids = self.folder.manifest(), self.model.ids
         self.config = manifest.config

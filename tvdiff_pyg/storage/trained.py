@@ -1,7 +1,7 @@
 """A run's model and data, loaded for evaluation or serving."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -87,37 +87,32 @@ class TrainedRun:
                 f"it with {resume}."
             )
         phase: Phase = "refit" if result and result.refitted else "train"
-        is_served = not (result and result.deployed and judged)
-        if result and result.deployed and is_served:
+        if result and result.deployed and not judged:
             phase = "deploy"
         with (
             explaining_memory_errors(target := resolve_device(device), training=False),
             WHOLE.as_current(),
         ):
             data = RunData.load(folder, target)
-            model = _load_model(folder, data, phase)
-            if result is None or not (result.ranked or model.blend()):
-                return cls(config, data, model, phase=phase)
-            if folder.manifest().format >= INDEXED_FORMAT:
-                stored = load_index(folder)[0]
-                ranker = stored.weights if isinstance(stored.weights, Ranker) else None
-                return cls(config, data, model, ranker, phase, stored.index if is_served else None)
-            if not result.ranked:
-                return cls(config, data, model, phase=phase)
-            denoiser = None
-            if len(data.validation_rows) and folder.best_file.exists():
-                denoiser = denoiser_of(
-                    model if phase == "train" else _load_model(folder, data, "train")
-                )
-            return cls(config, data, model, relearnt_ranker(data, model.settings, denoiser), phase)
+            run = cls(config, data, _load_model(folder, data, phase), phase=phase)
+            if result is None or not (result.ranked or run.model.blend()):
+                return run
+            if folder.manifest().format < INDEXED_FORMAT:
+                return replace(run, ranker=_relearnt_ranker(folder, run)) if result.ranked else run
+            stored = load_index(folder)[0]
+            ranker = stored.weights if isinstance(stored.weights, Ranker) else None
+            # A deployed run's index has the test pairs.
+            index = None if result.deployed and judged else stored.index
+            return replace(run, ranker=ranker, index=index)
 
     @cached_property
     def pipeline(self) -> Pipeline | None:
         """What the run scores through, if it has a ranker or a blend."""
-        if not (self.ranker or self.model.blend()):
+        if not (weights := self.ranker or self.model.blend()):
             return None
-        index = self.index or Index.build(self._learnt_rows, self.model.settings)
-        return pipeline_of(self.model, index, self.ranker)
+        with explaining_memory_errors(self.model.device, training=False):
+            index = self.index or Index.build(self._learnt_rows, self.model.settings)
+            return pipeline_of(self.model, index, weights)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -208,6 +203,15 @@ def _load_model(folder: RunFolder, data: RunData, phase: Phase) -> Model[Any]:
         raise RunError(f"{path} does not belong to this run. {REMEDY}\n{error}") from None
     model.choose(result.chosen if result else {})
     return model
+
+
+def _relearnt_ranker(folder: RunFolder, run: TrainedRun) -> Ranker | None:
+    """Beside the weights from before any refit, which alone have not seen the validation rows."""
+    denoiser = None
+    if len(run.data.validation_rows) and folder.best_file.exists():
+        first = run.model if run.phase == "train" else _load_model(folder, run.data, "train")
+        denoiser = denoiser_of(first)
+    return relearnt_ranker(run.data, run.model.settings, denoiser)
 
 
 def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "auto") -> Result:

@@ -7,13 +7,14 @@ from tvdiff_pyg.evaluation.metrics import Lists, sample_users
 from tvdiff_pyg.evaluation.ranking import make_scorer, with_popularity_fallback
 from tvdiff_pyg.evaluation.thermodynamics import THERMODYNAMICS_USERS, user_thermodynamics
 from tvdiff_pyg.models import Model, Scorer
-from tvdiff_pyg.models.last_stage import pipeline_of, wants_ranker
+from tvdiff_pyg.models.last_stage import pipeline_of
 from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.ranking.questions import Questions, next_items, open_orders
 from tvdiff_pyg.runs import Thermodynamics
 from tvdiff_pyg.runs.events import Split
 from tvdiff_pyg.settings import RunConfig, model_info
+from tvdiff_pyg.settings.ranker import RankerSettings
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.training.search import climb
 
@@ -25,18 +26,17 @@ class Monitor:
 
     Attributes:
         split: Which pairs those are, or None when nothing is held out.
-        index: That of the training rows, for a model that may have a blend.
     """
 
     def __init__(self, data: RunData, config: RunConfig) -> None:
         on_test = config.training.protocol == "paper"
         self._window = data.test_window if on_test else data.validation_window
-        self._histories = data.train
+        self._rows, self._histories = data.train_rows, data.train
+        self._indexes: dict[bool, Index] = {}
         seed = config.data.split_seed
         self._users = sample_users(self._window.future, config.training.monitor_users, seed)
         self._thermodynamics_users = sample_users(data.train, THERMODYNAMICS_USERS, seed)
         self.split: Split | None = None
-        self.index: Index | None = None
         if len(self._users):
             self.split = "test" if on_test else "validation"
         # Where nobody comes back, as in a log of sessions, only a cart tells models apart.
@@ -59,8 +59,15 @@ class Monitor:
 
     def measure(self, model: Model[Any], scorer: Scorer | None = None) -> dict[str, float]:
         """The model's figures in its blend, if it has one, or else those of its own ``scorer``."""
-        blend = self.index and not wants_ranker(model) and pipeline_of(model, self.index, None)
-        return self.metrics(blend or scorer or make_scorer(model), model.scores_empty_history)
+        if self.split and (blend := model.blend()):
+            return self.metrics(pipeline_of(model, self.index_for(model.settings), blend))
+        return self.metrics(scorer or make_scorer(model), model.scores_empty_history)
+
+    def index_for(self, settings: RankerSettings) -> Index:
+        """That of the training rows, built once. A ranker's has more signals than a blend's."""
+        if settings.ranker not in self._indexes:
+            self._indexes = {settings.ranker: Index.build(self._rows, settings)}
+        return self._indexes[settings.ranker]
 
     def questions(self) -> Questions:
         """The monitored users' or orders', as a pipeline is asked them."""

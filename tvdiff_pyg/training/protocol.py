@@ -10,7 +10,6 @@ from torch import Tensor
 
 from tvdiff_pyg.evaluation.final import Measurement
 from tvdiff_pyg.evaluation.metrics import users_with_pairs
-from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory, seeded
 from tvdiff_pyg.models import Model
 from tvdiff_pyg.models.last_stage import denoiser_of, pipeline_of, wants_ranker
@@ -19,11 +18,12 @@ from tvdiff_pyg.ranking.fitting import fit_ranker, signal_shares
 from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.ranking.ranker import Ranker
+from tvdiff_pyg.ranking.signals.item_graph import ItemGraph
+from tvdiff_pyg.ranking.signals.trend import Trend
 from tvdiff_pyg.ranking.stored import Known
 from tvdiff_pyg.runs import Note, Result
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import RunConfig
-from tvdiff_pyg.settings.ranker import RankerSettings
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import TrainedRun, build_model
@@ -125,57 +125,55 @@ def select(
 ) -> tuple[Model[Any], Choices]:
     """Train on the training pairs, choose the epoch, then fit the ranker or choose the blend."""
     data = data.before_test
-    monitor = Monitor(data, config)
-    model = build_model(config, data.train_rows)
-    start, index = time.perf_counter(), None
-    if (
-        monitor.split
-        and isinstance(model.settings, RankerSettings)
-        and (wants_ranker(model) or model.blend())
-    ):
-        index = monitor.index = Index.build(data.train_rows, model.settings)
-    ranker_seconds = time.perf_counter() - start
-    if index and wants_ranker(model) and "item_graph" in index.signals:
-        one_hop = replace(index, signals={n: index.signals[n] for n in ("item_graph", "trend")})
-        figures = monitor.metrics(Pipeline(one_hop, Blend(), model.settings.candidates))
-        shown = " ".join(f"{name} {figures[name]:.4f}" for name in ("recall@20", "ndcg@20"))
-        emit(Note(message=f"So far, one hop of the item graph gives {monitor.split} {shown}"))
+    monitor, model = Monitor(data, config), build_model(config, data.train_rows)
+    can_rank = wants_ranker(model) and monitor.split == "validation"
+    start = time.perf_counter()
+    index = monitor.index_for(model.settings) if can_rank else None
+    index_seconds = time.perf_counter() - start
+    if index and ItemGraph.name in index.signals:
+        emit(_first_figures(index, monitor, model.settings.candidates))
+
     checkpoints = hooks.checkpoints.get("train")
     trainer = Trainer(model, config.training, emit, checkpoints, hooks.should_stop, monitor=monitor)
-    best_epochs = trainer.run()
-    stopped_early, train_seconds = trainer.patience_left == 0, trainer.state.train_seconds
+    trained = Choices(
+        trainer.run(), {}, {}, trainer.patience_left == 0, trainer.state.train_seconds
+    )
     del trainer  # Its copy of the best weights makes room for the examples.
 
-    start, ranker, chosen = time.perf_counter(), None, {}
-    if wants_ranker(model) and not (ranker := _fit_ranker(model, index, config, data, emit)):
+    start = time.perf_counter()
+    if index and (ranker := _fit_ranker(model, index, config, data, emit)):
+        seconds, chosen = time.perf_counter() - start, monitor.choose_scoring(model)
+        pipeline = pipeline_of(model, index, ranker)
+        return model, trained._replace(
+            chosen=chosen,
+            metrics=monitor.metrics(replace(pipeline, held_out=True)),
+            ranker=ranker,
+            ranker_seconds=index_seconds + seconds,
+            signal_shares=signal_shares(pipeline, monitor.questions()),
+        )
+
+    chosen = {}
+    if wants_ranker(model):
         emit(Note(message="Too few validation pairs to train a ranker, so the blend is fixed"))
         model.choose(chosen := {"ranker": False})
-        index = monitor.index = index and Index.build(data.train_rows, model.settings)
-    ranker_seconds += time.perf_counter() - start
-
-    if monitor.split and not ranker and (choices := model.scoring_choices()):
+    if monitor.split and (choices := model.scoring_choices()):
         emit(Note(message=f"Choosing {', '.join(choices)} on {monitor.split} pairs"))
     chosen |= monitor.choose_scoring(model)
+    return model, trained._replace(chosen=chosen, metrics=monitor.measure(model))
 
-    pipeline = index and pipeline_of(model, index, ranker)
-    scorer = replace(pipeline, held_out=True) if pipeline else make_scorer(model)
-    return model, Choices(
-        best_epochs=best_epochs,
-        chosen=chosen,
-        metrics=monitor.metrics(scorer, model.scores_empty_history),
-        stopped_early=stopped_early,
-        train_seconds=train_seconds,
-        ranker=ranker,
-        ranker_seconds=ranker_seconds if ranker else 0,
-        signal_shares=signal_shares(pipeline, monitor.questions()) if pipeline and ranker else {},
-    )
+
+def _first_figures(index: Index, monitor: Monitor, candidates: int) -> Note:
+    """Something to go by while the epochs run."""
+    one_hop = replace(index, signals={n: index.signals[n] for n in (ItemGraph.name, Trend.name)})
+    figures = monitor.metrics(Pipeline(one_hop, Blend(), candidates))
+    shown = " ".join(f"{name} {figures[name]:.4f}" for name in ("recall@20", "ndcg@20"))
+    return Note(message=f"So far, one hop of the item graph gives validation {shown}")
 
 
 def _fit_ranker(
-    model: Model[Any], index: Index | None, config: RunConfig, data: RunData, emit: Observer
+    model: Model[Any], index: Index, config: RunConfig, data: RunData, emit: Observer
 ) -> Ranker | None:
-    if index is None or not len(data.validation_rows):
-        return None
+    """Every process ends with the first one's weights."""
     emit(Note(message="Training the ranker on validation pairs"))
     with seeded(model.device, config.training.seed, 4):
         index = index.with_denoiser(denoiser_of(model))

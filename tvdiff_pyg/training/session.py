@@ -151,7 +151,6 @@ def _rewind(folder: RunFolder, manifest: Manifest, new_cap: bool) -> None:
             folder.users_file.unlink(missing_ok=True)
             folder.ranker_file.unlink(missing_ok=True)
             folder.index_file.unlink(missing_ok=True)
-            folder.index_file.unlink(missing_ok=True)
             for later in phases[1:]:
                 later.discard()
     for checkpoints in phases:

@@ -6,6 +6,7 @@ from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.ranking.stored import save_index
 from tvdiff_pyg.runs import FORMAT_VERSION, RunFolder
 from tvdiff_pyg.runs.copying import copy_run
+from tvdiff_pyg.storage.tensors import save_tensors
 from tvdiff_pyg.storage.trained import TrainedRun
 
 
@@ -14,7 +15,7 @@ def upgrade(run: str | Path, out: str | Path) -> RunFolder:
 
     A ranked run's ranker is learnt again, so its test figures are measured again too.
     """
-    old = RunFolder(Path(run).resolve())
+    old, target = RunFolder(Path(run).expanduser().resolve()), Path(out).expanduser()
     manifest, result = old.manifest(), old.result()
     if result is None:
         raise RunError(f"{old.path} is not finished. Resuming it also brings it up to date.")
@@ -27,8 +28,10 @@ def upgrade(run: str | Path, out: str | Path) -> RunFolder:
             save_index(copy, *trained.served)
         if result.ranked and manifest.data.test_pairs and not manifest.parent:
             judged = TrainedRun.load(old.path, "cpu", judged=True) if result.deployed else trained
-            figures = judged.measure().figures
+            figures, per_user, _ = judged.measure()
+            per_user |= judged.thermodynamics()._asdict()
+            save_tensors(copy.users_file, {name: v.float() for name, v in per_user.items()})
         copy.finish(result.model_copy(update=figures))
 
-    copy_run(old, Path(out).expanduser(), complete)
-    return RunFolder(out)
+    copy_run(old, target, complete)
+    return RunFolder(target)

@@ -6,9 +6,11 @@ from torch.nn.functional import normalize
 from torch.testing import assert_close
 
 from tvdiff_pyg.evaluation.thermodynamics import user_thermodynamics
-from tvdiff_pyg.models import BlendedScorer, InnerProductScorer, TVDiff
+from tvdiff_pyg.models import TVDiff
+from tvdiff_pyg.models.last_stage import pipeline_of
 from tvdiff_pyg.models.tvdiff.shrink import shrink_rows
 from tvdiff_pyg.nn import SparseMatrix
+from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.settings import TVDiffSettings
 from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import train
@@ -37,6 +39,22 @@ def build(rows, **settings):
 @torch.no_grad()
 def scores_of(model):
     return model.scorer()(model.graph, None)
+
+
+def assert_blends_to(model, expected, rows):
+    """With so few items, all that a user lacks are candidates. The first row is empty."""
+    index = Index.build(model.interactions, model.settings)
+    scores = pipeline_of(model, index, model.blend())(model.interactions.histories)
+    for row in range(1, len(rows)):
+        items, found = map(torch.from_numpy, scores.leading(row))
+        assert len(items) == (rows[row] == 0).sum()
+        assert_close(found.float(), expected[row].cpu()[items], atol=1e-4, rtol=1e-3)
+
+
+def dense_filter(rows, normalized, exponent):
+    graph, degree = normalized.t() @ normalized, rows.sum(0)
+    hops = graph - 0.7 * graph @ graph
+    return (rows * power(degree, -exponent)) @ hops * power(degree, exponent)
 
 
 def dense_blend(own, skip, weight, rows):
@@ -80,25 +98,21 @@ def test_softmax_scores_are_read_as_logits(rows):
 
 def test_the_filter_is_blended_at_the_denoisers_spread(rows, normalized):
     alone, blended = build(rows), build(rows, filter_weight=0.4, filter_power=0.2)
-    graph, degree = normalized.t() @ normalized, rows.sum(0)
-    skip = (rows * power(degree, -0.2)) @ (graph - 0.7 * graph @ graph) * power(degree, 0.2)
-    expected = dense_blend(scores_of(alone), skip, 0.4, rows)
-    assert_close(scores_of(blended), expected, atol=1e-4, rtol=1e-3)
-    assert isinstance(alone.scorer(), InnerProductScorer)
-    assert isinstance(blended.scorer(), BlendedScorer) and "40%" in blended.scorer().left_out
+    expected = dense_blend(scores_of(alone), dense_filter(rows, normalized, 0.2), 0.4, rows)
+    assert_blends_to(blended, expected, rows)
+    assert alone.blend() is None and "40%" in blended.blend().left_out()
 
 
-def test_the_five_nearest_items_are_blended_after_the_filter(rows):
+def test_the_five_nearest_items_are_blended_after_the_filter(rows, normalized):
     blended = build(rows, filter_weight=0.5, neighbor_weight=0.2)
-    blended.fit()
     norm = rows.sum(0).clamp(min=1).sqrt()
     cosine = (rows.t() @ rows / norm.outer(norm)).fill_diagonal_(0)
     nearest = cosine.argsort(dim=1, descending=True, stable=True)[:, :5]
     graph = torch.zeros_like(cosine).scatter_(1, nearest, cosine.gather(1, nearest))
-    expected = dense_blend(scores_of(build(rows, filter_weight=0.5)), rows @ graph.t(), 0.2, rows)
-    assert_close(scores_of(blended), expected, atol=1e-4, rtol=1e-3)
-    assert "60%" in blended.scorer().left_out
-    assert "filter_weight=0 and neighbor_weight=0" in blended.scorer().left_out
+    filtered = dense_blend(scores_of(blended), dense_filter(rows, normalized, 0.3), 0.5, rows)
+    assert_blends_to(blended, dense_blend(filtered, rows @ graph.t(), 0.2, rows), rows)
+    assert "60%" in blended.blend().left_out()
+    assert "filter_weight=0 and neighbor_weight=0" in blended.blend().left_out()
 
 
 def test_a_spectral_start_spans_the_graphs_singular_vectors(rows, normalized):
@@ -128,3 +142,10 @@ def test_auto_settings_are_chosen_on_validation_and_kept(tmp_path):
     trained = TrainedRun.load(tmp_path, "cpu")
     assert trained.model.settings.filter_weight == result.chosen["filter_weight"]
     assert trained.evaluate() == result.test
+
+
+@pytest.mark.slow
+def test_the_nearest_items_are_tried_even_with_no_filter(tmp_path):
+    settings = {"hidden": 2, "epochs": 1, "spectral_init": 0, "device": "cpu"}
+    settings |= {"filter_weight": 0, "neighbor_weight": "auto"}
+    assert train("demo", settings, tmp_path).result().chosen["neighbor_weight"] > 0

@@ -1,7 +1,9 @@
 """What each rank of a group checks of a model divided by width, against the whole model."""
 
 import sys
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 import torch
 from scipy.sparse import csr_array
@@ -9,16 +11,17 @@ from torch.testing import assert_close
 
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.interactions import Interactions, ItemFeatures
+from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models import TVDiff
 from tvdiff_pyg.models.tvdiff.sharded import columns as columns_module
 from tvdiff_pyg.models.tvdiff.sharded.columns import Columns
 from tvdiff_pyg.models.tvdiff.sharded.model import ShardedTVDiff
 from tvdiff_pyg.models.tvdiff.sharded.sampler import ShardedSampler
-from tvdiff_pyg.nn import ARGumbelSampler, SparseMatrix
+from tvdiff_pyg.nn import ARGumbelSampler
+from tvdiff_pyg.ranking import fitting
+from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.settings import TVDiffSettings
 from tvdiff_pyg.shard import WHOLE, current_shard
-from tvdiff_pyg.signals.examples import examples_of
-from tvdiff_pyg.signals.signal_set import SignalSet
 from tvdiff_pyg.training.parallel.launch import process_group
 
 USERS, ITEMS, WIDTH = 30, 41, 7
@@ -136,18 +139,24 @@ def check_examples(most_users):
     """Each rank reads only its own users' signals, and all get one process's examples."""
     torch.manual_seed(0)
     chance = torch.rand(USERS, ITEMS)
-    past, future = (SparseMatrix.from_dense(mask * 1.0) for mask in (chance < 0.3, chance > 0.8))
-    signals, read = SignalSet(Interactions.of(past), TVDiffSettings()), []
-    shortlists = signals.shortlists
-    signals.shortlists = lambda rows: read.append(rows.shape[0]) or shortlists(rows)
+    window = Window(
+        *(
+            Interactions(mask.nonzero().t().numpy(), (USERS, ITEMS))
+            for mask in (chance < 0.3, chance > 0.8)
+        )
+    )
+    settings, read = TVDiffSettings(ranker=True, ranker_users=most_users), []
+    index = Index.build(window.past, settings)
 
     def examples():
         torch.manual_seed(1)
-        parts = examples_of(signals, future, most_users)
-        return [torch.cat(column) for column in zip(*parts, strict=True)]
+        with patch.object(fitting, "examples_of", wraps=fitting.examples_of) as spy:
+            parts, _ = fitting._examples(index, window, settings)
+        read.append(len(spy.call_args.args[1].users))
+        return [np.concatenate(column) for column in [*zip(*parts, strict=True)][1:]]
 
     divided = examples()
     with WHOLE.as_current():
         assert_close(divided, examples())
     assert len(divided[0]) == read[1] == most_users
-    assert read[0] == -(-most_users // current_shard().count)
+    assert read[0] == current_shard().sizes(most_users)[current_shard().index]
