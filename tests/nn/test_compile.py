@@ -54,6 +54,12 @@ def sorts(monkeypatch):
 
 
 @pytest.mark.slow
+def test_a_reversed_flow_compiles(edges, x):
+    conv = DegreeNormConv("linkprop", cached=True, flow="target_to_source")
+    assert_same(conv, compiled(conv), [x], (None, x), edges.flip(0), size=SIZE[::-1])
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("cached", [True, False])
 @pytest.mark.parametrize("given", ["edges", "EdgeIndex", "weights", "learnt weights", "degrees"])
 def test_the_compiled_layer_matches_the_eager_one(cached, given, edges, x, device):

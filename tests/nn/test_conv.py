@@ -6,7 +6,7 @@ import torch
 from torch.testing import assert_close
 from torch_geometric import EdgeIndex
 from torch_geometric.explain import Explainer, GNNExplainer
-from torch_geometric.nn import HeteroConv, LGConv, to_hetero
+from torch_geometric.nn import HeteroConv, LGConv, SimpleConv, to_hetero
 from torch_geometric.typing import WITH_TORCH_SPARSE, SparseTensor
 
 from tvdiff_pyg.datasets import RATED_BY, RATES
@@ -50,6 +50,34 @@ def test_every_graph_form_matches_dense_twice_in_a_row(shape, form, fuse, random
         assert_close(out, expected)
         grad = torch.randn_like(out)
         assert_close(torch.autograd.grad(out, x, grad), torch.autograd.grad(expected, x, grad))
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("fuse", [True, False])
+def test_a_reversed_flow_sends_from_the_second_row_to_the_first(form, fuse, random_rows):
+    if form == "SparseTensor" and not WITH_TORCH_SPARSE:
+        pytest.skip("needs torch-sparse, the `sparse` extra")
+    rows, x = random_rows(7, 12), torch.randn(12, 3, requires_grad=True)
+    conv = DegreeNormConv("linkprop", cached=True, flow="target_to_source")
+    conv.fuse, graph = fuse, FORMS[form](rows)
+    expected = dense_conv(rows.t(), x, NORMS["linkprop"])
+    out = conv((torch.empty(7, 0), x), graph)
+    assert_close(out, expected)
+    assert_close(*(torch.autograd.grad(y.square().sum(), x) for y in (out, expected)))
+    assert_close(conv((None, x), graph, size=(7, 12), degree=(4 * rows.sum(1), None)), out / 2)
+    if form in ("EdgeIndex", "csr"):
+        assert_close(conv((None, x), graph), expected)
+
+
+def test_a_reversed_flow_is_pygs(random_rows, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    edge_index, x = random_rows(9, 9).nonzero().t(), torch.randn(9, 4)
+    ours = DegreeNormConv("right", flow="target_to_source")
+    assert_close(ours(x, edge_index), SimpleConv("mean", flow="target_to_source")(x, edge_index))
+    with pytest.raises(SettingsError, match=r"x\[1\] cannot be None"):
+        ours((x, None), edge_index, size=(9, 9))
+    with pytest.raises(SettingsError, match="Unknown flow 'back'"):
+        DegreeNormConv(flow="back")
 
 
 @pytest.mark.parametrize("norm", NORMS, ids=str)

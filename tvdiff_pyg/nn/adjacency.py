@@ -20,6 +20,8 @@ class Adjacency(NamedTuple):
     target_degree: Tensor | None
     size: tuple[int, int]
     powers: tuple[float, float]
+    reverse: bool = False
+    """Whether the edges are given from target to source."""
 
     def tensors(self) -> tuple[Adj, Tensor | None, Tensor | None, Tensor | None]:
         return self.edge_index, self.edge_weight, self.source_degree, self.target_degree
@@ -66,7 +68,7 @@ class Adjacency(NamedTuple):
             edges, value = coo.indices().flip(0), coo.values()
         else:
             edges = graph.as_tensor() if isinstance(graph, EdgeIndex) else graph
-        edges = edges.long()
+        edges = (edges.flip(0) if self.reverse else edges).long()
         if torch.compiler.is_dynamo_compiling():
             edges = _checked_copy(edges, *self.size)
         else:

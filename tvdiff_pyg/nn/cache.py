@@ -46,7 +46,7 @@ class AdjacencyCache:
     def matrix(self, graph: Adjacency, dtype: torch.dtype) -> SparseMatrix:
         """The graph's matrix, built again unless its tensors are the same, unmodified objects."""
         versions = [(id(part), getattr(part, "_version", 0)) for part in graph.tensors()]
-        key, entry = (versions, graph.size, dtype), self._entry
+        key, entry = (versions, graph.size, graph.reverse, dtype), self._entry
         if entry is None or entry.key != key:
             # Holding the tensors keeps their ids from being reused.
             entry = self._entry = _Entry(key, graph.tensors(), graph.matrix(dtype))

@@ -25,7 +25,8 @@ def compiled_product(graph: Adjacency, x: Tensor, cache: AdjacencyCache | None) 
         return graph.matrix(x.dtype).matmul(x)  # Autograd must see the normalisation.
     handle = None if cache is None else cache.handle
     will_transpose = x.requires_grad and torch.is_grad_enabled()
-    arguments = (*graph.tensors(), *graph.size, *graph.powers)
+    edges, *others = graph.tensors()
+    arguments = (edges.flip(0) if graph.reverse else edges, *others, *graph.size, *graph.powers)
     out: Tensor = _product(at_least_float32(x), handle, False, will_transpose, *arguments)[0]
     return out.to(x.dtype)
 

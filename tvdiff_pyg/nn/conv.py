@@ -27,6 +27,7 @@ _NORMS = {
     "linkprop": (0.25, 0.5),
     "none": (0.0, 0.0),
 }
+_FLOWS = ("source_to_target", "target_to_source")
 
 
 class DegreeNormConv(MessagePassing):
@@ -44,6 +45,8 @@ class DegreeNormConv(MessagePassing):
             ``"linkprop"`` (a = 1/4, b = 1/2), ``"none"``, or the pair ``(a, b)``.
         cached: Keep the sorted, normalised graph while the same, unmodified tensors are passed.
             Another graph is noticed and replaces it.
+        flow: With ``"target_to_source"``, messages run against the edges, and ``norm`` follows
+            them. Pairs of ``x``, ``size`` and ``degree`` keep the order of ``edge_index``.
 
     Shapes:
         - ``x``: ``[nodes, F]``, or ``([sources, F], [targets, *] or None)``
@@ -56,8 +59,15 @@ class DegreeNormConv(MessagePassing):
         - output: ``[targets, F]``
     """
 
-    def __init__(self, norm: str | tuple[float, float] = "symmetric", cached: bool = False) -> None:
-        super().__init__(aggr="sum")
+    def __init__(
+        self,
+        norm: str | tuple[float, float] = "symmetric",
+        cached: bool = False,
+        flow: str = "source_to_target",
+    ) -> None:
+        if flow not in _FLOWS:
+            raise SettingsError(f"Unknown flow {flow!r}. Choose from: {', '.join(_FLOWS)}.")
+        super().__init__(aggr="sum", flow=flow)
         if isinstance(norm, str) and norm not in _NORMS:
             raise SettingsError(f"Unknown norm {norm!r}. Choose from: {', '.join(_NORMS)}.")
         self.norm = norm
@@ -77,15 +87,21 @@ class DegreeNormConv(MessagePassing):
         size: Size = None,
         degree: Degree = None,
     ) -> Tensor:
-        source, target = (x, x) if isinstance(x, Tensor) else x
-        size = _size(source, target, edge_index, size)
+        # From here on, a source is a node that sends.
+        reverse = self.flow == "target_to_source"
+        source, target = _pair(x, reverse)
+        if source is None:
+            raise SettingsError(f"With flow={self.flow!r}, x[{int(reverse)}] cannot be None.")
+        size = _size(source, target, edge_index, _pair(size, reverse)[1], reverse)
+        degree = _checked_degrees(_pair(degree, reverse), size)
         compiling = torch.compiler.is_dynamo_compiling()
         if compiling and isinstance(edge_index, EdgeIndex):
             edge_index = edge_index._data  # PyTorch 2.8 can trace nothing else of it.
-        graph = Adjacency(edge_index, edge_weight, *_degrees(degree, size), size, self._powers)
+        graph = Adjacency(edge_index, edge_weight, *degree, size, self._powers, reverse)
         if self.explain or not self.fuse or source.dim() != 2:
             # An explainer's mask follows the caller's order of edges, so they stay unsorted.
             edges, weight = graph.normalized(source.dtype)
+            edges = edges.flip(0) if reverse else edges
             weight, matrix = weight.to(source.dtype), None
         elif compiling:
             # PyG fuses only for a sparse tensor, which the compiler cannot trace.
@@ -96,7 +112,8 @@ class DegreeNormConv(MessagePassing):
         else:
             matrix = self._matrix(graph, source)
             edges, weight = matrix.layout.csr(matrix.value.detach()), None
-        out = self.propagate(edges, x=(source, None), weight=weight, matrix=matrix, size=size)
+        x, size = _pair((source, None), reverse), _pair(size, reverse)
+        out = self.propagate(edges, x=x, weight=weight, matrix=matrix, size=size)
         return cast(Tensor, out)
 
     def message(self, x_j: Tensor, weight: Tensor) -> Tensor:
@@ -104,7 +121,7 @@ class DegreeNormConv(MessagePassing):
 
     def message_and_aggregate(self, adj_t: Adj, x: OptPairTensor, matrix: SparseMatrix) -> Tensor:
         # `matrix` is `adj_t` with its transpose kept, which the backward pass needs.
-        source: Tensor = x[0]
+        source: Tensor = x[self.flow == "target_to_source"]
         return matrix @ source
 
     def _matrix(self, graph: Adjacency, source: Tensor) -> SparseMatrix:
@@ -118,6 +135,9 @@ class DegreeNormConv(MessagePassing):
     def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
         """Generate no code for TorchScript: PyG would leave it in the temp folder for good."""
 
+    def _check_input(self, edge_index: Adj, size: tuple[int, int]) -> list[int]:
+        return list(size)  # PyG would refuse the fused product's matrix under a reversed flow.
+
     def _collect(
         self, args: set[str], edge_index: Adj, size: list[int | None], kwargs: dict[str, Any]
     ) -> dict[str, Any]:
@@ -126,29 +146,36 @@ class DegreeNormConv(MessagePassing):
         return cast(dict[str, Any], super()._collect(args, edge_index, size, kwargs))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(norm={self.norm!r})"
+        flow = "" if self.flow == _FLOWS[0] else f", flow={self.flow!r}"
+        return f"{type(self).__name__}(norm={self.norm!r}{flow})"
 
 
-def _size(source: Tensor, target: OptTensor, edge_index: Adj, size: Size) -> tuple[int, int]:
-    targets = None
-    if size is not None and size[1] is not None:
-        targets = size[1]
-    elif isinstance(edge_index, SparseTensor) or edge_index.layout != torch.strided:
-        targets = edge_index.size(0)
-    elif target is not None:
-        targets = target.size(-2)
-    elif isinstance(edge_index, EdgeIndex):
-        targets = edge_index.num_cols
+def _pair(given: Any, reverse: bool) -> tuple[Any, Any]:
+    first, second = (given, given) if given is None or isinstance(given, Tensor) else given
+    return (second, first) if reverse else (first, second)
+
+
+def _size(
+    source: Tensor, target: OptTensor, edge_index: Adj, targets: int | None, reverse: bool
+) -> tuple[int, int]:
+    if targets is None:
+        if isinstance(edge_index, SparseTensor) or edge_index.layout != torch.strided:
+            targets = edge_index.size(int(reverse))
+        elif target is not None:
+            targets = target.size(-2)
+        elif isinstance(edge_index, EdgeIndex):
+            targets = edge_index.num_rows if reverse else edge_index.num_cols
     if targets is None:
         raise SettingsError(
-            "With x=(x_source, None), pass size=(sources, targets): the edges alone do not show "
-            "trailing targets that have no edge."
+            "With None on one side of x, pass size=(sources, targets): the edges alone do not show "
+            "trailing nodes that have no edge."
         )
     return source.size(-2), targets
 
 
-def _degrees(degree: Degree, size: tuple[int, int]) -> tuple[OptTensor, OptTensor]:
-    pair = (degree, degree) if degree is None or isinstance(degree, Tensor) else degree
+def _checked_degrees(
+    pair: tuple[OptTensor, OptTensor], size: tuple[int, int]
+) -> tuple[OptTensor, OptTensor]:
     for given, count, side in zip(pair, size, ("sources", "targets"), strict=True):
         if given is not None and given.shape != (count,):
             raise SettingsError(
