@@ -11,7 +11,7 @@ import typer
 
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
+from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS, ONLY_IN_PYTHON
 
 _PREPARING = (
     "drop_item",
@@ -60,6 +60,7 @@ def with_reading_options(
     The command declares ``reading: dict[str, Any]``, and receives in it the settings that were
     given, so that the others can still come from a preset or a settings file.
     """
+    names = [name for name in names if name not in ONLY_IN_PYTHON]
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:

@@ -1,13 +1,15 @@
 """A user's ``HeteroData`` as a source: its edges, and its items' features."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch_geometric.data import HeteroData
 
-from tvdiff_pyg.datasets.catalogue.features import Catalogue, rows_of
+from tvdiff_pyg.datasets.catalogue.features import Catalogue, rows_of, standardized
 from tvdiff_pyg.datasets.files.advice import random_split_flatters
 from tvdiff_pyg.datasets.files.table import as_cells
 from tvdiff_pyg.datasets.files.times import as_seconds
@@ -15,27 +17,26 @@ from tvdiff_pyg.datasets.files.values import Floats, single_precision
 from tvdiff_pyg.datasets.meaning import judge
 from tvdiff_pyg.datasets.rows import SourceRows
 from tvdiff_pyg.errors import DataError
-from tvdiff_pyg.interactions.features import HAS_TOKEN, ItemFeatures
-from tvdiff_pyg.interactions.log import RATES
+from tvdiff_pyg.interactions.edge_types import interaction_type
+from tvdiff_pyg.interactions.features import ItemFeatures
+from tvdiff_pyg.interactions.sorting import Mask
+from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.settings.data import OFF
 from tvdiff_pyg.text import clean
 
+_LARGEST_FEATURE = 10  # A column of years or prices would saturate the layer that reads it.
+
 
 class GraphCatalogue(Catalogue):
-    """The features that a graph already has, taken as they are."""
+    """The features that a graph already has. Only a column of large numbers is rescaled."""
 
-    def __init__(self, graph: HeteroData, item_ids: list[str]) -> None:
-        x = graph["item"].get("x") if "item" in graph.node_types else None
-        if x is not None and (x.dim() != 2 or len(x) != len(item_ids)):
-            raise DataError("data['item'].x must have one row of numbers for each item.")
-        features = ItemFeatures.of(graph) if "item" in graph.node_types else None
-        if features is None:
-            raise DataError(f"The graph has neither data['item'].x nor {HAS_TOKEN} edges.")
-        if not all(np.isfinite(a).all() for a in (features.numbers, features.token_weights.data)):
-            raise DataError("The graph's item features hold a number that is not finite.")
+    def __init__(self, graph: HeteroData, features: ItemFeatures, item_ids: list[str]) -> None:
         super().__init__(item_ids.copy())
-        self._features, count = features, features.token_weights.shape[1]
+        numbers = features.numbers.copy()
+        for column in np.flatnonzero(np.abs(numbers).max(0) > _LARGEST_FEATURE):
+            numbers[:, [column]] = standardized(numbers[:, column].astype(np.float64))
+        self._features, count = replace(features, numbers=numbers), features.token_weights.shape[1]
         named = graph["token"].get("ids") if "token" in graph.node_types else None
         self._tokens = list(map(str, range(count) if named is None else named))
 
@@ -46,11 +47,39 @@ class GraphCatalogue(Catalogue):
         return ItemFeatures(own.token_weights[rows], own.numbers[rows]), {"tokens": self._tokens}
 
 
+def graph_catalogue(
+    data: HeteroData, settings: DataSettings, rows: SourceRows
+) -> GraphCatalogue | None:
+    """The items' features. Unless they were asked for, unfit ones are passed over with a note."""
+    if not settings.attributes and (settings.items or "attributes" in settings.model_fields_set):
+        return None
+    settings.refuse(["items"], f"With {option('attributes', True)}, the graph is the catalogue")
+    items, count = interaction_type(data, settings.edge_type)[2], len(rows.item_ids)
+    x = data[items].get("x") if items in data.node_types else None
+    is_sized = items in data.node_types and (x is not None or "num_nodes" in data[items])
+    if x is not None and x.shape == (count, count) and _is_identity(x):
+        fault = f"data[{items!r}].x only tells the items apart"
+    elif not (features := ItemFeatures.of(data, items) if is_sized else None):
+        if not settings.attributes:
+            return None
+        fault = f"the graph has no matrix data[{items!r}].x, nor {(items, 'has', 'token')} edges"
+    elif len(features.numbers) != count:
+        fault = f"data[{items!r}].x does not have one row for each item"
+    elif not all(np.isfinite(a).all() for a in (features.numbers, features.token_weights.data)):
+        fault = "they hold a number that is not finite"
+    else:
+        return GraphCatalogue(data, features, rows.item_ids)
+    if settings.attributes:
+        raise DataError(f"Cannot use the items' features: {fault}.")
+    rows.notes.append(f"Left out the items' features: {fault}.")
+    return None
+
+
 def graph_interactions(
     data: HeteroData, settings: DataSettings
 ) -> tuple[SourceRows, SourceRows | None]:
     """The edges, and the test pairs if ``edge_label_index`` has any. The graph is left as it is."""
-    edge_type = _edge_type(data)
+    edge_type = interaction_type(data, settings.edge_type)
     edges = data[edge_type]
     users, _, items = edge_type
     indices = {
@@ -74,48 +103,71 @@ def graph_interactions(
         orders, places = np.unique(edges[name].long().numpy(force=True), return_inverse=True)
         rows.order_ids = [*map(str, orders.tolist())]
         rows.set(order_key=places.astype(np.int32))
-    if column := settings.weight_col:
-        weights = single_precision(_edge_values(edges, column, len(rows)), f"the graph's {column}")
-        rows.set(weight=np.abs(weights))
-        void = {"no weight": np.isnan(weights), "weight of 0": weights == 0}
-        judge(rows, void, {"negative weight": weights < 0})
 
-    test_pairs = indices.get("edge_label_index")
-    if test_pairs is None or not test_pairs.size:
-        if "time" in edges and not settings.is_ordered and settings.splits_at_random:
-            rows.notes.append(random_split_flatters("the graph's times"))
-        return rows, None
-    test = SourceRows.of(user_ids.copy(), item_ids.copy(), test_pairs, numbered=True)
-    if settings.is_ordered and "edge_label_time" in edges:
-        test.set(timestamp=_edge_times(edges, "edge_label_time", len(test)))
-    if "edge_label" in edges and edges.edge_label.shape == (len(test),):
-        test.drop((edges.edge_label <= 0).numpy(force=True), "negative example")
+    test = None
+    if (test_pairs := indices.get("edge_label_index")) is not None and test_pairs.size:
+        test = SourceRows.of(user_ids.copy(), item_ids.copy(), test_pairs, numbered=True)
+        if settings.is_ordered and "edge_label_time" in edges:
+            test.set(timestamp=_edge_times(edges, "edge_label_time", len(test)))
+        if _has_labels(edges, len(test)):
+            judge(test, *_marks(edges, "edge_label", len(test), settings.min_rating))
+    # Where there are labelled pairs, edge_label is theirs.
+    _judge_edges(rows, edges, settings, test is None and _has_labels(edges, len(rows)))
+    if test is not None and not settings.repeats and test.rows.among(rows.rows).all():
+        rows.notes.append("edge_label_index has no positive beyond the edges, so it is no test.")
+        test = None
+    if test is None and "time" in edges and not settings.is_ordered and settings.splits_at_random:
+        rows.notes.append(random_split_flatters("the graph's times"))
     return rows, test
 
 
+def _judge_edges(rows: SourceRows, edges: Any, settings: DataSettings, is_labelled: bool) -> None:
+    void: dict[str, Mask] = {}
+    unwanted: dict[str, Mask] = {}
+    if is_labelled or (settings.min_rating is not None and "rating" in edges):
+        name = "edge_label" if is_labelled else "rating"
+        void, unwanted = _marks(edges, name, len(rows), settings.min_rating)
+    else:
+        settings.refuse(["min_rating"], "The graph's edges have no edge_label and no rating")
+    if column := settings.weight_col:
+        weights = single_precision(_edge_values(edges, column, len(rows)), f"the graph's {column}")
+        rows.set(weight=np.abs(weights))
+        void |= {"no weight": np.isnan(weights), "weight of 0": weights == 0}
+        unwanted |= {"negative weight": weights < 0}
+    judge(rows, void, unwanted)
+
+
+def _has_labels(edges: Any, count: int) -> bool:
+    return "edge_label" in edges and edges.edge_label.shape in ((count,), (count, 1))
+
+
+def _marks(
+    edges: Any, name: str, count: int, least: float | None
+) -> tuple[dict[str, Mask], dict[str, Mask]]:
+    """Which pairs are void, and which unwanted, by their labels."""
+    labels = _edge_values(edges, name, count)
+    void = {"no rating": np.isnan(labels)}
+    if least is None:
+        return void | {"negative example": labels <= 0}, {}
+    # A rating of 0.7 in float32 is below 0.7 in float64.
+    return void, {f"rating below {least:g}": labels.astype(np.float32) < np.float32(least)}
+
+
+def _is_identity(x: Tensor) -> bool:
+    """Whether a square matrix has one entry in each row, as PyG's stand-in for features has."""
+    values = x if x.layout == torch.strided else x.to_sparse_csr().values()
+    return int(values.count_nonzero()) == len(x)
+
+
 def _edge_values(edges: Any, name: str, count: int) -> Floats:
-    if name not in edges or edges[name].shape != (count,):
+    if name not in edges or edges[name].shape not in ((count,), (count, 1)):
         raise DataError(f"The graph's {name} must have one value for each edge.")
-    values: Floats = edges[name].double().numpy(force=True)
+    values: Floats = edges[name].double().flatten().numpy(force=True)
     return values
 
 
 def _edge_times(edges: Any, name: str, count: int) -> Floats:
     return as_seconds(_edge_values(edges, name, count), f"the graph's {name}")
-
-
-def _edge_type(data: HeteroData) -> tuple[str, str, str]:
-    with_edges = [kind for kind in data.edge_types if "edge_index" in data[kind]]
-    if RATES in with_edges:
-        return RATES
-    bipartite = [k for k in with_edges if k[0] != k[2] and not k[1].startswith("rev_")]
-    found: list[tuple[str, str, str]] = [k for k in bipartite if k[0] == "user"] or bipartite
-    if len(found) != 1:
-        raise DataError(
-            f"Cannot tell which edges are the interactions among {with_edges}. Store them as "
-            f"data[{RATES}].edge_index."
-        )
-    return found[0]
 
 
 def _checked(index: Any, name: str) -> Any:

@@ -5,8 +5,8 @@ from torch import Tensor
 from torch_geometric.data import HeteroData
 
 from tvdiff_pyg.interactions import Interactions
-from tvdiff_pyg.interactions.features import HAS_TOKEN
-from tvdiff_pyg.interactions.log import RATES as RATES
+from tvdiff_pyg.interactions.edge_types import HAS_TOKEN
+from tvdiff_pyg.interactions.edge_types import RATES as RATES
 from tvdiff_pyg.runs.manifest import Ids
 
 RATED_BY = ("item", "rev_rates", "user")

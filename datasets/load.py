@@ -51,11 +51,11 @@ def load_data(
             rows.set(timestamp=None)
             rows.notes.append("The times are too alike to split by, so the split is random.")
     own = None
-    if is_graph(source) and settings.attributes:
-        from tvdiff_pyg.datasets.from_graph import GraphCatalogue
+    if is_graph(source):
+        from tvdiff_pyg.datasets.from_graph import graph_catalogue
 
-        settings.refuse(["items"], f"With {option('attributes', True)}, the graph is the catalogue")
-        own = GraphCatalogue(source, rows.item_ids)
+        if (own := graph_catalogue(source, settings, rows)) is not None:
+            settings = settings.model_copy(update={"attributes": True})
     if dropped := items_to_drop(settings, rows.item_ids):
         settings = settings.model_copy(update={"drop_item": dropped, "drop_items": None})
         if absent := sorted({*dropped} - {*rows.item_ids}):

@@ -38,6 +38,8 @@ def read_source(
 ) -> tuple[str, SourceRows, SourceRows | None]:
     """The name, the rows and any test rows of files, of a database or of data in memory."""
     test = None
+    if not is_graph(source):
+        settings.refuse(["edge_type"], "Only a HeteroData has edge types")
     if names := names_of(source):
         name, rows = _read_paths(names, settings, expect_adjacency)
     else:
@@ -120,9 +122,7 @@ def _read_object(source: Any, settings: DataSettings) -> tuple[str, SourceRows, 
         from tvdiff_pyg.datasets.from_graph import graph_interactions
 
         name = "the graph"
-        settings.refuse(
-            {*for_files, *for_tables, "min_rating", "orders"}, "A graph is not a file or a table"
-        )
+        settings.refuse({*for_files, *for_tables, "orders"}, "A graph is not a file or a table")
         rows, test = graph_interactions(source, settings)
         if test is not None:
             settings.refuse(_SPLIT, "The graph has its own test pairs, in edge_label_index")

@@ -53,7 +53,7 @@ class Catalogue:
 
     def blocks(self) -> dict[str, NDArray[np.float32]]:
         """The parts of the items' ``x``, in the order of their columns."""
-        blocks = {name: _standardized(numbers) for name, numbers in self.numbers.items()}
+        blocks = {name: standardized(numbers) for name, numbers in self.numbers.items()}
         blocks |= self.vectors
         return {name: blocks[name] for name in [*self.kinds, *blocks] if name in blocks}
 
@@ -127,7 +127,7 @@ def _with_empty_row(block: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.pad(block, ((0, 1), (0, 0)))
 
 
-def _standardized(numbers: Floats) -> NDArray[np.float32]:
+def standardized(numbers: Floats) -> NDArray[np.float32]:
     """In standard deviations from the mean, which a missing number takes."""
     numbers = numbers / (np.abs(np.nan_to_num(numbers)).max() or 1)  # or squares may overflow
     present = numbers[~np.isnan(numbers)]

@@ -20,7 +20,7 @@ from tvdiff_pyg.settings import (
 )
 from tvdiff_pyg.settings.base import Settings
 from tvdiff_pyg.settings.benchmarks import DEMO
-from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS
+from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS, ONLY_IN_PYTHON
 from tvdiff_pyg.settings.models import model_table
 from tvdiff_pyg.tui.state.run import WatchedRun
 from tvdiff_pyg.tui.state.train_process import TrainRequest, as_text
@@ -55,7 +55,8 @@ def fields_of(model: str, preset: str = "default") -> Sequence[Field]:
     if model in model_table():
         sections[model_table()[model].title_for(preset)] = model_table()[model].settings
     sections[_DATA_SECTION] = DataSettings
-    return [field for section, group in sections.items() for field in _fields(section, group)]
+    fields = (field for section, group in sections.items() for field in _fields(section, group))
+    return [field for field in fields if field.name not in ONLY_IN_PYTHON]
 
 
 def _fields(section: str, group: type[Settings]) -> Iterator[Field]:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tvdiff_pyg.interactions.edge_types import HAS_TOKEN
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
     from torch import Tensor
     from torch_geometric.data import HeteroData
 
     from tvdiff_pyg.sparse import SparseMatrix
-
-HAS_TOKEN = ("item", "has", "token")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +45,16 @@ class ItemFeatures:
         return cls(csr_array((weights, tuple(entries)), shape=(len(numbers), tokens)), numbers)
 
     @classmethod
-    def of(cls, data: "HeteroData") -> Self | None:
-        """From a graph's ``('item', 'has', 'token')`` edges and its items' ``x``, if it has any."""
-        x, none = data["item"].get("x"), np.zeros((data["item"].num_nodes, 0), np.float32)
-        numbers = none if x is None else x.float().numpy(force=True)
-        if HAS_TOKEN not in data.edge_types:
+    def of(cls, data: "HeteroData", items: str) -> Self | None:
+        """From the ``x`` of a graph's items and their ``(items, 'has', 'token')`` edges, if any."""
+        x, none = data[items].get("x"), np.zeros((data[items].num_nodes, 0), np.float32)
+        if x is not None and x.dim() != 2:  # It holds node numbers, for an embedding table.
+            x = None
+        numbers = none if x is None else x.to_dense().float().numpy(force=True)
+        if (has_token := (items, *HAS_TOKEN[1:])) not in data.edge_types:
             empty = np.zeros((2, 0), int), none.ravel()
             return None if x is None else cls.from_entries(*empty, 0, numbers)
-        entries, given = data[HAS_TOKEN].edge_index, data[HAS_TOKEN].get("edge_weight")
+        entries, given = data[has_token].edge_index, data[has_token].get("edge_weight")
         weights = (entries.new_ones(entries.size(1)) if given is None else given).float()
         arrays = entries.numpy(force=True), weights.numpy(force=True)
         return cls.from_entries(*arrays, data["token"].num_nodes, numbers)

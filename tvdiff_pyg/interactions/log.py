@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from tvdiff_pyg.interactions.edge_types import interaction_type
 from tvdiff_pyg.interactions.features import ItemFeatures
 from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.interactions.outliers import now_and_span, outsized
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from tvdiff_pyg.interactions.history import History
     from tvdiff_pyg.sparse import SparseMatrix
 
-RATES = ("user", "rates", "item")
 COLUMNS = ("timestamp", "weight", "order_key", "quantity")
 
 
@@ -72,7 +72,7 @@ class Interactions:
 
     @classmethod
     def of(cls, data: "Interactions | HeteroData | SparseMatrix") -> "Interactions":
-        """From a users x items matrix, or from a graph's ``('user', 'rates', 'item')`` edges.
+        """From a users x items matrix, or from a graph's edges from users to items.
 
         The edges' ``time`` and ``edge_weight`` are read where they exist, and so are the items'
         ``x`` and their ``('item', 'has', 'token')`` edges.
@@ -83,14 +83,15 @@ class Interactions:
 
         if isinstance(data, SparseMatrix):
             return cls(data.edge_index.numpy(force=True), data.shape).to(data.device)
-        edges = data[RATES]
+        users, _, items = edge_type = interaction_type(data)
+        edges = data[edge_type]
         rows = cls(
             edges.edge_index.numpy(force=True),
-            (data["user"].num_nodes, data["item"].num_nodes),
+            (data[users].num_nodes, data[items].num_nodes),
             edges.time.double().numpy(force=True) if "time" in edges else None,
             edges.edge_weight.float().numpy(force=True) if "edge_weight" in edges else None,
             ordered="time" in edges,
-            features=ItemFeatures.of(data),
+            features=ItemFeatures.of(data, items),
         )
         return (rows.sorted() if rows.ordered else rows).to(edges.edge_index.device)
 

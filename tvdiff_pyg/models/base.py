@@ -53,7 +53,7 @@ class Model(nn.Module, Generic[SettingsT]):
     the model changes device.
 
     Args:
-        data: A graph with ``('user', 'rates', 'item')`` edges, its users x items matrix, or
+        data: A graph with edges from users to items, its users x items matrix, or
             its :class:`Interactions`.
         settings: The model's hyperparameters. By default, those of its settings class.
     """

@@ -20,6 +20,8 @@ Split = Literal["random", "time", "leave-last-out", "items", "none"]
 OFF = "none"
 """In place of a column's name, it keeps a recognised column from being read."""
 
+ONLY_IN_PYTHON = ("edge_type",)
+"""Those that describe data in memory, and so have no flag."""
 CATALOGUE_SETTINGS = (
     *("items_table", "items_query"),
     *("items", "items_id_col", "text_cols", "category_cols", "list_cols", "list_sep"),
@@ -27,7 +29,7 @@ CATALOGUE_SETTINGS = (
 )
 UPDATE_SETTINGS = (
     *("drop_item", "drop_items"),
-    *("table", "query", "items_table", "items_query"),
+    *("table", "query", "items_table", "items_query", "edge_type"),
     *("user_col", "item_col", "time_col", "rating_col", "weight_col", "event_col", "event_weights"),
     *("title_col", "titles", "titles_id_col", "items", "items_id_col", "item_vectors"),
     *("items_keep", "layout", "sep", "encoding", "header", "skip_rows", "quotes", "escape"),
@@ -62,6 +64,8 @@ class DataSettings(Settings):
     """The table or view to read, if the data is a database."""
     query: str | None = None
     """A SELECT statement to read instead."""
+    edge_type: str | None = None
+    """Of a HeteroData's edge types, the one from users to items, or its relation's name."""
     user_col: str | None = None
     """The column of users: its name, or its number from 1."""
     item_col: str | None = None
@@ -116,7 +120,7 @@ class DataSettings(Settings):
     """Its column that says which items may be listed, or none. By default in_stock, available and
     active."""
     attributes: bool = False
-    """Use the item features that come with a next-item benchmark, or with a graph."""
+    """Use the item features that come with a next-item benchmark. A graph's are used unasked."""
 
     layout: Layout = "auto"
     """The kind of file. A line is a user and its items (adjacency), only items (baskets), or a
@@ -238,6 +242,11 @@ class DataSettings(Settings):
     @classmethod
     def _moment_as_text(cls, moment: Any) -> Any:
         return str(moment) if isinstance(moment, date | int | float) else moment
+
+    @field_validator("edge_type", mode="before")
+    @classmethod
+    def _edge_type_as_text(cls, kind: Any) -> Any:
+        return "__".join(map(str, kind)) if isinstance(kind, tuple | list) else kind
 
     @field_validator("event_weights", mode="before")
     @classmethod
