@@ -18,7 +18,7 @@ CASES |= {f"lightgcn-{kind}": ("lightgcn", {"sampler": kind}) for kind in ("sl",
 CASES["cdae"] = ("cdae", {"learning_rate": 0.1})  # AdaGrad needs longer steps than Adam.
 CASES["tvdiff-paper"] = ("tvdiff", {"preset": "paper"})
 QUICK = ("tvdiff", "popularity", "bpr-mf", "multivae", "ease")  # One of each family.
-LOGITS = {"cdae", "multivae", *(name for name, info in MODELS.items() if not info.serves_baskets)}
+LOGITS = {"cdae", "multivae", "sasrec"} | {n for n in MODELS if not MODELS[n].serves_baskets}
 
 
 def test_the_two_tables_agree():

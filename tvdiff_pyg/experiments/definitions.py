@@ -126,7 +126,7 @@ def comparison(models: str) -> Experiment:
     entries = [entry.strip() for entry in models.split(",") if entry.strip()]
     if "all" in entries:
         load_all_plugins()
-    for_any_data = [name for name, info in MODELS.items() if not info.needs]
+    for_any_data = [name for name, info in MODELS.items() if info.runs_on_any_data]
     entries = [name for entry in entries for name in (for_any_data if entry == "all" else [entry])]
     if not entries:
         raise SettingsError(f"Name at least one model, such as {option('models', 'tvdiff,ease')}.")

@@ -11,6 +11,7 @@ from tvdiff_pyg.models.embedding.bpr_mf.model import BPRMF as BPRMF
 from tvdiff_pyg.models.embedding.neumf.model import NeuMF as NeuMF
 from tvdiff_pyg.models.embedding.lightgcn.model import LightGCN as LightGCN
 from tvdiff_pyg.models.embedding.sgcl.model import SGCL as SGCL
+from tvdiff_pyg.models.embedding.simgcl.model import SimGCL as SimGCL
 from tvdiff_pyg.models.embedding.mixgcf.model import MixGCF as MixGCF
 from tvdiff_pyg.models.embedding.ahns.model import AHNS as AHNS
 from tvdiff_pyg.models.embedding.ddrm.model import DDRM as DDRM
@@ -26,9 +27,13 @@ from tvdiff_pyg.models.filters.bspm.model import BSPM as BSPM
 from tvdiff_pyg.models.filters.gfcf.model import GFCF as GFCF
 from tvdiff_pyg.models.filters.ease.model import EASE as EASE
 from tvdiff_pyg.models.filters.itemknn.model import ItemKNN as ItemKNN
+from tvdiff_pyg.models.filters.userknn.model import UserKNN as UserKNN
+from tvdiff_pyg.models.filters.rp3beta.model import RP3Beta as RP3Beta
+from tvdiff_pyg.models.filters.ials.model import IALS as IALS
 from tvdiff_pyg.models.ranker.model import SignalRanker as SignalRanker
 from tvdiff_pyg.models.recent_popularity.model import RecentPopularity as RecentPopularity
 from tvdiff_pyg.models.buy_again.model import BuyAgain as BuyAgain
 from tvdiff_pyg.models.content_knn.model import ContentKNN as ContentKNN
 from tvdiff_pyg.models.neighbors.tifu_knn.model import TIFUKNN as TIFUKNN
 from tvdiff_pyg.models.neighbors.vsknn.model import VSKNN as VSKNN
+from tvdiff_pyg.models.sasrec.model import SASRec as SASRec

@@ -93,6 +93,7 @@ def _info_from_class(name: str, model: type[Model[Any]]) -> ModelInfo:
         search_space_when=base.search_space_when if base and same_search else {},
         has_stages=model.stages is not Model.stages,
         needs=base.needs if base else None,
+        extra=base.extra if base else None,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from tvdiff_pyg.settings.base import DataSize, GradientSettings, ModelSettings, unknown
@@ -38,12 +39,19 @@ class ModelInfo:
     """Whether it is trained in epochs. Unset, it is if its settings are ``GradientSettings``."""
     needs: Literal["times", "order", "repeats", "features"] | None = None
     """What the data must have besides its pairs."""
+    extra: str | None = None
+    """An optional package that it runs on, which the extra of that name installs."""
 
     @property
     def closed_form(self) -> bool:
         if self.has_stages is None:
             return not issubclass(self.settings, GradientSettings)
         return not self.has_stages
+
+    @property
+    def runs_on_any_data(self) -> bool:
+        """Whether bare pairs are enough for it, and its package is installed."""
+        return not self.needs and (self.extra is None or find_spec(self.extra) is not None)
 
     @property
     def preset_names(self) -> tuple[str, ...]:

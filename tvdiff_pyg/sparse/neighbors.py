@@ -22,7 +22,7 @@ def nearest_items(graph: SparseMatrix, k: int, shrinkage: float = 0) -> tuple[Te
         shared = (by_item @ to_signal(block)).t().contiguous()
         cosine = shared.div_(norm[rows].outer(norm).add_(shrinkage))
         cosine.diagonal(rows.start).zero_()
-        neighbors[rows] = _stable_top_k(cosine, shape[1])
+        neighbors[rows] = stable_top_k(cosine, shape[1])
         similarity[rows] = cosine.gather(1, neighbors[rows])
     return neighbors, similarity
 
@@ -39,7 +39,7 @@ def neighbor_scores(graph: SparseMatrix, history: SparseMatrix) -> Tensor:
     return filter_rows(lambda rows: graph @ to_signal(rows), history)
 
 
-def _stable_top_k(values: Tensor, k: int) -> Tensor:
+def stable_top_k(values: Tensor, k: int) -> Tensor:
     """The columns of each row's largest values, the lower first in a tie, with no full sort."""
     # The bits of a float that is not negative order as it does, which leaves room for the column.
     keys = values.view(torch.int32).long().bitwise_left_shift_(32)

@@ -54,11 +54,14 @@ def make_plan(
     device = resolve_device(draft.training.device)
     if draft.training.tensorboard:
         require_extra("tensorboard", "tensorboard")
+    if extra := model_info(draft.model).extra:
+        require_extra(extra, extra)
     is_open = not (draft.data.names_a_test or built_in_name(source))
     loaded = loaded or load_data(source, draft.data, prefer_time=is_open or draft.training.deploy)
     if is_open and loaded.test_is_history and draft.training.protocol == "validation":
         values.setdefault("deploy", True)
     values |= {"split": "time"} if loaded.settings.split == "time" else {}
+    values |= {"attributes": True} if loaded.settings.attributes else {}
     notes, deploy = list(loaded.notes), resolve_config(name, values).training.deploy
     if deploy and loaded.settings.split == "items":
         raise SettingsError(
