@@ -87,11 +87,27 @@ sys.exit(" ".join({"torch", "sklearn", "pyarrow"} & sys.modules.keys()) or 0)
     assert ["orders" in place for place in others] == [False, False]
 
 
-def test_together_says_what_it_needs(model, lines):
+def test_together_needs_orders_and_no_more(model, shop, lines):
     with pytest.raises(ServingError, match="no orders"):
         model.together("a1")
-    with pytest.raises(ServingError, match="does not count what is bought together"):
-        Recommender("popularity").fit(lines).together("tea0")
+    assert Recommender("popularity").fit(lines).together("tea0") == shop.together("tea0")
+
+
+def test_a_shop_too_small_for_a_ranker_completes_a_cart_by_its_orders():
+    """Every customer has every item, so only the orders tell what goes with what."""
+    lines = [
+        (user, f"{kind}{n}", f"{user}{n}")
+        for user in "abc"
+        for n in range(6)
+        for kind in ("tea", "pot")
+    ]
+    frame = pd.DataFrame(lines, columns=["user", "item", "order_id"])
+    small = Recommender(hidden=8, epochs=1, split="none", filter_weight=0.3).fit(frame)
+    assert not small.has_ranker
+    assert [(row.item, row.orders) for row in small.together("tea4")] == [("pot4", 3)]
+    assert [small.recommend_basket(f"tea{n}", 1)[0].item for n in range(6)] == [
+        f"pot{n}" for n in range(6)
+    ]
 
 
 def test_a_cart_is_completed_even_by_what_its_customer_has_had(shop):

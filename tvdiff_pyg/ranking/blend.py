@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.links import Items, find
 from tvdiff_pyg.ranking.query import Query
+from tvdiff_pyg.ranking.signals.cart import Cart
 from tvdiff_pyg.ranking.signals.item_graph import ItemGraph
 from tvdiff_pyg.ranking.signals.nearest_items import NearestItems
 
 _SPREAD_ITEMS = 100
+_CART_WEIGHT = 0.5
 
 Scores = NDArray[np.float64]
 
@@ -21,6 +23,7 @@ class Blend(NamedTuple):
 
     The denoiser's scores have the rank of its width, and miss what holds for only a few items. A
     filter on the item graph has full rank and no weights, so the two make different errors.
+    What is bought together with an open order's items is blended in last.
     """
 
     filter_weight: float = 0
@@ -36,6 +39,9 @@ class Blend(NamedTuple):
         if self.neighbor_weight and (near := index.signals.get(NearestItems.name)):
             votes = cast(NearestItems, near).votes(query, items)
             scores = _mixed(scores, votes.astype(np.float64), self.neighbor_weight, unseen)
+        if query.is_open.any() and (cart := cast(Cart, index.signals.get(Cart.name))):
+            companions = cart.scores(query, items).astype(np.float64)
+            scores = _mixed(scores, companions, _CART_WEIGHT, unseen)
         return scores
 
     def left_out(self) -> str:

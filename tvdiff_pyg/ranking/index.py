@@ -30,7 +30,7 @@ KINDS: tuple[type[Signal], ...] = (
     *(ItemGraph, SimilarUsers, NearestItems, LowPass, Order, Repeat, Content),
     *(Cart, Habit, User, Trend),
 )
-_BLENDED = (ItemGraph, NearestItems, Content, Trend)
+_BLENDED = (ItemGraph, NearestItems, Content, Cart, Trend)
 _POOL_SIZE = 3
 _TIE_BREAK = 1e-6
 _LEAST_AMOUNT = np.float32(3e-3)

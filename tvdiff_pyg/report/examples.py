@@ -40,7 +40,7 @@ def product_pages(run: ServedRun) -> list[Product]:
     """The best sellers on offer, with what is bought with each, or else with what is like it."""
     if not run.personalizes:
         return []
-    kind: Kind = "together" if run.model.together else "similar"
+    kind: Kind = "together" if run.model.has_orders else "similar"
     shown = run.model.trained_items & (True if run.on_offer is None else run.on_offer)
     best = (-run.model.popularity.astype(np.float64)).argsort(kind="stable")
     pages = [

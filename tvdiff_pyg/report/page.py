@@ -32,7 +32,7 @@ def write_report(run: ServedRun, path: Path) -> None:
         groups={name: Comparison.of(tally) for name, tally in groups.items() if tally.users},
         days=[(day.known_until, Comparison.of(day.groups["all"])) for day in days],
         num_customers=len(run.customers),
-        counts_orders=run.model.together is not None,
+        counts_orders=run.model.has_orders,
         customers=sample_customers(run),
         products=product_pages(run),
     )

@@ -1,11 +1,14 @@
 """Serving a run from its index, which needs no torch."""
 
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
+from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.ranking.blend import Blend
+from tvdiff_pyg.ranking.past import Past
 from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.ranking.signals.cart import Cart
 from tvdiff_pyg.ranking.stored import Known
@@ -34,9 +37,7 @@ class IndexedModel(KnownRun):
 
     @cached_property
     def log(self) -> Log:
-        from tvdiff_pyg.storage.run_data import RunData
-
-        rows = RunData.load(self._folder).served_rows
+        rows = self._rows()
         return Log(rows.user, rows.item, rows.timestamp)
 
     @cached_property
@@ -49,10 +50,10 @@ class IndexedModel(KnownRun):
         left_out = pipeline.weights.left_out() if isinstance(pipeline.weights, Blend) else _LEFT_OUT
         return Vectors(items, lambda rows, _: denoiser.encode(rows), left_out)
 
-    @property
-    def together(self) -> Together | None:
-        cart = self.scoring.index.signals.get(Cart.name)
-        return cart.together if isinstance(cart, Cart) else None
+    @cached_property
+    def together(self) -> Together:
+        cart = self.scoring.index.signals.get(Cart.name) or Cart.build(Past(self._rows()))
+        return cast(Cart, cart).together
 
     def signal_effects(self, history: Histories, item: int) -> dict[str, float]:
         pipeline = self.scoring
@@ -61,3 +62,8 @@ class IndexedModel(KnownRun):
         return {
             signals[name].title: float(e[found][0]) for name, e in effects.items() if found.any()
         }
+
+    def _rows(self) -> Interactions:
+        from tvdiff_pyg.storage.run_data import RunData
+
+        return RunData.load(self._folder).served_rows

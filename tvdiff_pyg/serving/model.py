@@ -76,7 +76,8 @@ class ServedModel(Protocol):
         """Whether each user merely stands for one order that had no customer."""
 
     @property
-    def together(self) -> Together | None: ...
+    def together(self) -> Together:
+        """Only for a run with orders."""
 
     @property
     def has_ranker(self) -> bool:

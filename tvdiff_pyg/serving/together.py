@@ -38,9 +38,4 @@ def companions_of(run: ServedRun) -> Together:
             "This run has no orders, so it cannot tell what is bought together. Train with "
             f"{option('order_col')}, or ask for similar items."
         )
-    if run.model.together is None:
-        raise ServingError(
-            f"This run of {run.title} does not count what is bought together. The default model "
-            "and ranker do."
-        )
     return run.model.together

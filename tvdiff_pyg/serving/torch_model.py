@@ -15,15 +15,17 @@ from tvdiff_pyg.hardware import explaining_memory_errors
 from tvdiff_pyg.interactions import History
 from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.models.base import InnerProductScorer
+from tvdiff_pyg.ranking.past import Past
+from tvdiff_pyg.ranking.signals.cart import Cart
 from tvdiff_pyg.serving.dense import LEADING, finite
-from tvdiff_pyg.serving.model import KnownRun, Log, Vectors
+from tvdiff_pyg.serving.model import KnownRun, Log, Together, Vectors
 from tvdiff_pyg.storage.trained import TrainedRun
 
 
 class TorchModel(KnownRun):
     """A ``TrainedRun`` with no index as a ``ServedModel``. It is its own ``Scoring``."""
 
-    has_ranker, log_shares, together = False, None, None
+    has_ranker, log_shares = False, None
 
     def __init__(self, trained: TrainedRun) -> None:
         super().__init__(trained.data.ids, trained.known)
@@ -54,6 +56,10 @@ class TorchModel(KnownRun):
                 return part.encode(*self._as_tensors(histories, users)).float().numpy(force=True)
 
         return Vectors(part.items.float().numpy(force=True), encode, left_out=None)
+
+    @cached_property
+    def together(self) -> Together:
+        return Cart.build(Past(self._trained.data.served_rows)).together
 
     def signal_effects(self, history: Histories, item: int) -> dict[str, float]:
         return {}
