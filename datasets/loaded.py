@@ -34,6 +34,8 @@ class LoadedData:
     """The settings in effect. Loading the source with them gives the same result."""
     waiting: SourceRows | None = None
     """Rows that an update may yet need: under a minimum count, or a dislike with an unknown id."""
+    sparse: Interactions | None = None
+    """Earlier rows that meet the minimum counts only with the test period, so come in after it."""
 
     @property
     def train(self) -> Interactions:

@@ -9,7 +9,6 @@ import numpy as np
 
 from tvdiff_pyg.datasets.catalogue import Catalogue
 from tvdiff_pyg.datasets.cutting import find_test_period, mark_test_rows, require_splittable
-from tvdiff_pyg.datasets.files.times import format_moment
 from tvdiff_pyg.datasets.files.titles import read_titles
 from tvdiff_pyg.datasets.filters import core, drop_impossible_times
 from tvdiff_pyg.datasets.loaded import LoadedData
@@ -45,16 +44,21 @@ def prepare(
     is_test = np.zeros(len(source), bool)
     if test is None:
         is_test = mark_test_rows(source, settings, start, {*catalogued})
-    _number(source, is_test, catalogued, settings)
+    is_sparse = _sparse_before(source, is_test, settings)
+    _number(source, is_test | is_sparse, catalogued, settings)
     ids = _ids(source, settings, catalogue)
 
     # Times are kept only if no test row is before a training row.
     if test is None and settings.split not in ("time", "none"):
         source.set(timestamp=None)
+    sparse = source.rows[is_sparse] if is_sparse.any() else None
+    if sparse is not None:
+        source.keep(~is_sparse)
+        is_test = is_test[~is_sparse]
     window = Window.cut(source.rows, is_test)
     if test is not None:
         window = _with_given_test(source, window.past, test)
-    loaded = LoadedData(ids, window, test is None, {}, source.notes, settings, waiting)
+    loaded = LoadedData(ids, window, test is None, {}, source.notes, settings, waiting, sparse)
 
     own = (window.past, window.later) if test is None else (window.past,)
     if source.rows.quantity is not None and window.past.is_plain:
@@ -113,19 +117,16 @@ def _filter(
     """Apply the minimum counts. Returns the rows that wait for later ones, and the test's start."""
     aside, start = [], np.inf
 
-    def keep_among(users: Mask, items: Mask, spared: Mask | bool = False) -> None:
-        is_kept = users[source.rows.user] & items[source.rows.item] | spared
+    def keep_among(users: Mask, items: Mask) -> None:
+        is_kept = users[source.rows.user] & items[source.rows.item]
         if not is_kept.all():
             aside.append(source.rows[~is_kept])
             source.keep(is_kept)
 
-    def keep_core(is_test: Mask) -> None:
-        if settings.has_minimums:
-            users, items, lost = core(source.rows[~is_test], settings)
-            source.dropped += lost
-            keep_among(users, items, is_test)
-
-    keep_core(np.zeros(len(source), bool))
+    if settings.has_minimums:
+        users, items, lost = core(source.rows, settings)
+        source.dropped += lost
+        keep_among(users, items)
     if not source.count():
         raise DataError(f"No interaction is left in {name}.{source.account()}")
     if settings.split == "time":
@@ -134,15 +135,6 @@ def _filter(
             pairs = source.rows.had().is_first.sum()
             source.keep(~from_moment(source.rows, end))
             source.dropped["after the test window"] += int(pairs - source.rows.had().is_first.sum())
-        if settings.has_fixed_window:  # or a sparse item's presence would tell that it has a future
-            keep_core(from_moment(source.rows, start))
-            if not from_moment(source.rows, start).any():
-                raise DataError(f"No pair is left before {format_moment(start)}.{source.account()}")
-        elif settings.has_minimums:
-            source.notes.append(
-                "The minimum counts include the test period, which flatters the figure. With "
-                f"{option('test_from', format_moment(start))}, training rows must meet them alone."
-            )
     if source.rows.quantity is not None and not source.numbered:
         keep_among(*source.rows.had().used())  # A return or a dislike alone makes no user or item.
     waiting = None
@@ -155,6 +147,23 @@ def _filter(
     ):
         source.renumber()
     return waiting, start
+
+
+def _sparse_before(source: SourceRows, is_test: Mask, settings: DataSettings) -> Mask:
+    """The earlier rows that meet the minimum counts only together with the test period.
+
+    The model that is tested must not have them, or their presence would tell of a future.
+    """
+    if settings.split != "time" or not settings.has_minimums or not is_test.any():
+        return np.zeros(len(source), bool)
+    users, items, lost = core(source.rows[~is_test], settings)
+    if not users.any():
+        raise DataError(
+            "No pair meets the minimum counts before the test period. Lower them, or use "
+            f"{option('split', 'random')}.{source.account()}"
+        )
+    source.dropped["too sparse before the test"] += lost.total()
+    return ~(is_test | users[source.rows.user] & items[source.rows.item])
 
 
 def _number(

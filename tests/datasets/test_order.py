@@ -85,9 +85,14 @@ def test_no_later_row_changes_training(rows, named, past, future, other, least, 
     assert training(future) == training(other)
 
 
-def test_minimum_counts_over_the_test_period_are_pointed_out(rows):
-    loaded = rows(LOG, split="time", min_user_items=2)
-    assert any("flatters" in note and "test_from='7'" in note for note in loaded.notes)
+def test_training_rows_meet_the_minimum_counts_without_the_test_period(rows):
+    lines = ["a,x,1", "a,y,2", "late,x,3", "a,z,8", "late,y,9"]
+    loaded = rows(lines, split="time", test_share=0.4, min_user_items=2)
+    assert loaded.train.time.tolist() == [1, 2] and loaded.test.time.tolist() == [8, 9]
+    assert loaded.sparse.time.tolist() == [3]
+    assert loaded.dropped == {"too sparse before the test": 1}
+    with pytest.raises(DataError, match="minimum counts before the test period"):
+        rows([*lines[2:], "a,x,1"], split="time", test_share=0.5, min_user_items=2)
 
 
 def test_a_fold_leaves_out_what_follows_its_window(rows):

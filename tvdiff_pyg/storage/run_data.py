@@ -43,6 +43,8 @@ class RunData:
     test_is_history: bool
     waiting: SourceRows | None = None
     """Rows that an update may yet need: under a minimum count, or a dislike with an unknown id."""
+    sparse: Interactions | None = None
+    """Earlier rows that meet the minimum counts only with the test rows, so come in with those."""
 
     @classmethod
     def split(cls, loaded: LoadedData, validate: bool, seed: int, device: "Device | str") -> Self:
@@ -53,9 +55,10 @@ class RunData:
         if validate:
             held = validation_rows(rows, seed, last_only=split == "leave-last-out")
         window, test = Window.cut(rows, held), loaded.test.log.sorted().settled().to(device)
-        return cls(
-            loaded.ids, window.past, window.later, test, loaded.test_is_history, loaded.waiting
-        )
+        if not len(window.past):  # All that came before was sent back.
+            window = Window.cut(rows, held & False)
+        parts = window.past, window.later, test
+        return cls(loaded.ids, *parts, loaded.test_is_history, loaded.waiting, loaded.sparse)
 
     @classmethod
     def load(cls, folder: RunFolder, device: "Device | str" = "cpu") -> Self:
@@ -81,7 +84,8 @@ class RunData:
         like = stored.read_shared(arrays, about).to(device)
         train, validation, test = (stored.read_log(name, arrays, like).settled() for name in _PARTS)
         waiting = stored.read_waiting(arrays, like)
-        return cls(ids, train, validation, test, about.test_is_history, waiting)
+        sparse = stored.read_log("sparse", arrays, like) if "sparse" in arrays else None
+        return cls(ids, train, validation, test, about.test_is_history, waiting, sparse)
 
     def save(self, folder: RunFolder) -> None:
         with replacing(folder.pairs_file) as partial:
@@ -92,6 +96,8 @@ class RunData:
         arrays = stored.shared_arrays(self.train_rows) | stored.waiting_arrays(self.waiting)
         for name in _PARTS:
             arrays |= stored.row_arrays(name, getattr(self, f"{name}_rows"))
+        if self.sparse is not None:
+            arrays |= stored.row_arrays("sparse", self.sparse)
         return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
     def summary(self, dropped: dict[str, int]) -> DataSummary:
@@ -122,9 +128,8 @@ class RunData:
 
     @cached_property
     def all_rows(self) -> Interactions:
-        if not len(self.test_rows.log):
-            return self.known_rows
-        return self.known_rows.followed_by(self.test_rows)
+        rows = self.known_rows if self.sparse is None else self.known_rows.followed_by(self.sparse)
+        return rows.followed_by(self.test_rows) if len(self.test_rows.log) else rows
 
     @cached_property
     def validation_window(self) -> Window:

@@ -56,6 +56,17 @@ def test_so_do_the_rows_that_training_left_out(chain):
     assert had(run, "a") == {"x", "y", "rare"}
 
 
+def test_rows_that_reach_the_minimum_only_in_the_test_period_are_served_and_updated(
+    write, tmp_path
+):
+    lines = ["user,item,time", "a,x,1", "a,y,2", "late,x,3", "a,z,8", "late,y,9"]
+    settings = POPULARITY | {"min_user_items": 2, "test_share": 0.4}
+    run = train(write("log.csv", *lines), settings, tmp_path / "0")
+    assert len(RunData.load(run).known_rows) == 2 and had(run, "late") == {"x", "y"}
+    run = update(run.path, write("new.csv", *lines, "late,z,10"), tmp_path / "1")
+    assert len(RunData.load(run).served_rows) == 6
+
+
 def test_a_return_cancels_as_much_of_an_earlier_purchase_and_only_once(chain):
     back = ["5,ann,mug,-1,50", "5,ann,tea,-1,50"]
     run = chain(HEAD, ORDERS, back, back)

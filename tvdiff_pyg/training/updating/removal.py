@@ -28,7 +28,10 @@ def without(
     """The others keep their order and their learnt weights. What has a closed form is refitted."""
     old = run.data
     kept = _others(old.ids.users, users), _others(old.ids.items, items)
-    parts = (_rows(part, *kept) for part in (old.train_rows, old.validation_rows, old.test_rows))
+    train, validation, test = (
+        _rows(part, *kept) for part in (old.train_rows, old.validation_rows, old.test_rows)
+    )
+    sparse = None if old.sparse is None else _rows(old.sparse, *kept)
     if waiting := old.waiting:
         rows = _rows(
             waiting.rows, _others(waiting.user_ids, users), _others(waiting.item_ids, items)
@@ -36,7 +39,8 @@ def without(
         user_ids = [id_ for id_ in waiting.user_ids if id_ not in users]
         item_ids = [id_ for id_ in waiting.item_ids if id_ not in items]
         waiting = replace(waiting, rows=rows.log, user_ids=user_ids, item_ids=item_ids)
-    data = RunData(_ids(old.ids, *kept), *parts, old.test_is_history, waiting or None)  # type: ignore[call-arg,arg-type]
+    ids = _ids(old.ids, *kept)
+    data = RunData(ids, train, validation, test, old.test_is_history, waiting or None, sparse)
     if not len(data.train_rows):
         raise RunError("That would leave the run with no training row. Train afresh.")
 
