@@ -71,11 +71,11 @@ class SourceRows:
         if not reasons:
             return ""
         dropped = self.dropped.total()
-        verb = "was" if dropped == 1 else "were"
-        return (
-            f" {dropped:,} of the {counted(dropped + self.count(), 'row')} {verb} dropped: "
-            f"{reasons}. Check the columns and the filters."
+        share = f"{dropped:,} of the {counted(dropped + self.count(), 'row')}"
+        subject = (
+            "Every row was" if not self.count() else f"{share} {'were' if dropped > 1 else 'was'}"
         )
+        return f" {subject} dropped: {reasons}. Check the columns and the filters."
 
     def renumber(self) -> None:
         """Forget ids with no row, and sort the rest so that the order of rows has no effect."""

@@ -129,7 +129,7 @@ def _read(
     catalogue.notes.append(
         f"Read {counted(len(items.ids), 'item')} in {path}: {', '.join(sources)}."
     )
-    if stock:
+    if catalogue.unavailable:
         catalogue.notes.append(
             f"It marks {counted(len(catalogue.unavailable), 'item')} as not available."
         )

@@ -76,13 +76,15 @@ def make_plan(
                 f"{option('protocol', 'paper')} chooses the epoch on test pairs; there are none."
             )
         validate = wants_refit(draft) or deploy
-        if not validate:
-            epochs = values.setdefault("epochs", _EPOCHS_WITH_NOTHING_HELD_OUT)
-            notes.append(
-                f"Nothing is held out, so training takes a fixed {counted(epochs, 'epoch')}. "
-                f"With {option('refit', True)}, their number is chosen on validation pairs first."
-            )
     data = RunData.split(loaded, validate, draft.data.split_seed, device)
+    is_monitored = draft.training.protocol == "paper" or len(data.validation_rows)
+    if not (is_monitored or model_info(draft.model).closed_form):
+        epochs = values.setdefault("epochs", _EPOCHS_WITH_NOTHING_HELD_OUT)
+        advice = f" With {option('refit', True)}, their number is chosen on validation pairs first."
+        notes.append(
+            f"There are no validation pairs, so training takes a fixed {counted(epochs, 'epoch')}."
+            + advice * (not validate)
+        )
     if deploy:
         data = replace(data, test_is_history=True)
     return Plan(resolve_config(name, values, data.size), data, loaded.dropped, notes)

@@ -142,8 +142,7 @@ def _opening_notes(plan: UpdatePlan, added: Update) -> list[str]:
         *plan.notes,
         *(f"Dropped {counted(rows, 'row')}: {reason}" for reason, rows in plan.dropped.items()),
         f"Adding {counted(added.rows, 'row')}, {counted(added.users, 'user')} and "
-        f"{counted(added.items, 'item')} to {added.parent}, which already has "
-        f"{counted(added.seen_rows, 'row')} of the source",
+        f"{counted(added.items, 'item')} to {added.parent}",
     ]
     if plan.config.data.needs_times and not plan.past.ordered:
         notes.append(
