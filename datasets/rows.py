@@ -72,9 +72,8 @@ class SourceRows:
             return ""
         dropped = self.dropped.total()
         share = f"{dropped:,} of the {counted(dropped + self.count(), 'row')}"
-        subject = (
-            "Every row was" if not self.count() else f"{share} {'were' if dropped > 1 else 'was'}"
-        )
+        verb = "was" if dropped == 1 else "were"
+        subject = f"{share} {verb}" if self.count() else "Every row was"
         return f" {subject} dropped: {reasons}. Check the columns and the filters."
 
     def renumber(self) -> None:
