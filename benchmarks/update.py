@@ -1,6 +1,7 @@
 """What an update with 5% more rows loses against training afresh, and what it saves.
 
     python -m benchmarks.update ratings.csv runs/update --time-col timestamp
+    python -m benchmarks.update gowalla runs/update --epochs 2
 
 The table's latest fifth judges both runs. One is trained on all rows before that. The other is
 trained without the latest 5% of those, and is then updated with them. CPU time is that of the whole
@@ -14,10 +15,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.command import children_seconds
 from benchmarks.common import duration, print_heading, print_row
+from tvdiff_pyg.datasets import load_data
+from tvdiff_pyg.settings import BENCHMARKS
 from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training.updating.learning import judge
 from tvdiff_pyg.training.updating.plan import plan_update
@@ -42,15 +46,21 @@ def ndcg(run: Path, later: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0], allow_abbrev=False)
-    parser.add_argument("data", type=Path, help="a CSV file. Unknown flags are passed to train")
+    parser.add_argument("data", help="a benchmark or a CSV file. Unknown flags go to train")
     parser.add_argument("folder", type=Path, help="a new one, for the runs and the files")
-    parser.add_argument("--time-col", required=True, help="numbers, or dates that pandas reads")
+    parser.add_argument("--time-col", help="numbers or dates. Without it, the rows are shuffled")
     arguments, flags = parser.parse_known_args()
     (folder := arguments.folder).mkdir(parents=True)
 
-    rows = pd.read_csv(arguments.data, dtype=str, keep_default_na=False)
-    cells = rows[arguments.time_col]
-    times = pd.to_numeric(cells) if cells.str.isdigit().all() else pd.to_datetime(cells)
+    if arguments.data in BENCHMARKS:
+        loaded = load_data(arguments.data)
+        rows = pd.DataFrame(loaded.train.followed_by(loaded.test).pairs.T, columns=["user", "item"])
+    else:
+        rows = pd.read_csv(arguments.data, dtype=str, keep_default_na=False)
+    times = pd.Series(np.random.default_rng(0).random(len(rows)))
+    if arguments.time_col:
+        cells = rows[arguments.time_col]
+        times = pd.to_numeric(cells) if cells.str.isdigit().all() else pd.to_datetime(cells)
     is_old, is_known = (times < times.quantile(s) for s in (KNOWN_SHARE / GROWTH, KNOWN_SHARE))
     parts = {"old": is_old, "new": is_known & ~is_old, "known": is_known, "later": ~is_known}
     for name, part in parts.items():

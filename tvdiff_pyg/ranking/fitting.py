@@ -19,6 +19,8 @@ from tvdiff_pyg.shard import current_shard
 # With fewer lists that hold a wanted item, a ranker learns little but noise.
 _LEAST_EXAMPLES = 50
 _MOST_EFFORT, _EFFORT_FOR_NEW_ROWS = 0.5, 10
+# An update with fewer lists moves the ranker less, or it would forget what many more had taught it.
+_AMPLE_EXAMPLES = 2000
 _EARLIER_WINDOW_SHARE = 4
 _NEW_USER_SHARE = 8
 _CARTS_FOR_A_USER = 1
@@ -68,7 +70,9 @@ def updated_ranker(
     _extend(found, Index.build(held_out.past, settings), held_out, settings)
     effort = min(_EFFORT_FOR_NEW_ROWS * len(added.later) / len(rows), _MOST_EFFORT)
     first, second = (
-        learn(blocks, old.weights.names, start, effort) if _count(blocks) else start
+        learn(blocks, old.weights.names, start, effort * min(_count(blocks) / _AMPLE_EXAMPLES, 1))
+        if _count(blocks)
+        else start
         for blocks, start in zip(found, old.weights.networks, strict=True)
     )
     return Ranker(old.weights.names, (first, second))
