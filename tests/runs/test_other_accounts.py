@@ -7,7 +7,7 @@ import pytest
 
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.runs import RunFolder
-from tvdiff_pyg.storage.tensors import load_tensors
+from tvdiff_pyg.storage.tensors import mmap_tensors
 
 fcntl = pytest.importorskip("fcntl")
 NOBODY = 65534
@@ -60,7 +60,7 @@ def test_without_system_locks_the_file_itself_is_the_lock(folder, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "read"),
-    [("run.json", lambda path: RunFolder(".").manifest()), ("best.safetensors", load_tensors)],
+    [("run.json", lambda path: RunFolder(".").manifest()), ("best.safetensors", mmap_tensors)],
 )
 def test_a_private_file_is_not_called_damaged(folder, name, read):
     Path(name).touch(0o000)

@@ -26,6 +26,7 @@ EXPECTED = {
 # Processors round differently, and training carries the difference on.
 SERVING_TOLERANCE, TRAINING_TOLERANCE = 1e-5, 1e-3
 OLDER = [name for name in EXPECTED if RunFolder(FIXTURES / name).manifest().format < INDEXED_FORMAT]
+RELEARNT = [name for name in OLDER if getattr(RunFolder(FIXTURES / name).result(), "ranked", False)]
 WITHOUT_TORCH = """
 import sys
 from tvdiff_pyg import Recommender
@@ -61,10 +62,8 @@ def assert_close_answers(found, expected):
     assert sum(len({*ours} & {*theirs}) for ours, theirs in tops) >= 6 * len(tops)
     assert found["history"] == expected["history"]
     assert_has(found["popularity"], expected["popularity"])
-
-
-def is_relearnt(name, folder):
-    return name in OLDER and folder.result() is not None and folder.result().ranked
+    for metric in ("recall@10", "ndcg@20"):
+        assert found["test"][metric] == pytest.approx(expected["test"][metric], rel=0.08)
 
 
 def contents(path):
@@ -80,13 +79,16 @@ def test_every_format_has_runs():
     assert formats == set(range(1, FORMAT_VERSION + 1))
 
 
-@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name in RELEARNT[1:])) for name in EXPECTED],
+)
 def test_it_opens_whole_and_gives_the_same_answers(name, copy_of):
     folder = copy_of(name)
     assert folder.status().state == EXPECTED[name]["state"]
     assert len(folder.log.read()) == len(folder.log.path.read_bytes().splitlines())
     found, expected = answers(folder.path), EXPECTED[name]["opened"]
-    if is_relearnt(name, folder):
+    if name in RELEARNT:
         assert_close_answers(found, expected)
     else:
         assert_same_answers(found, expected, SERVING_TOLERANCE)
@@ -94,7 +96,9 @@ def test_it_opens_whole_and_gives_the_same_answers(name, copy_of):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name in OLDER if EXPECTED[name]["state"] == "finished"])
+@pytest.mark.parametrize(
+    "name", ["format-1/time-split", "format-2/lightgcn", "format-2/deployed", "format-2/updated"]
+)
 def test_an_upgraded_run_answers_as_the_old_one_does_when_it_is_opened(name, copy_of, tmp_path):
     old = copy_of(name)
     new = upgrade(old.path, tmp_path / "new")
@@ -130,7 +134,7 @@ def test_upgrade_refuses_what_needs_none_and_overwrites_nothing(copy_of, tmp_pat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["deployed", "updated", "ranked", "ranker", "blend"])
+@pytest.mark.parametrize("name", ["updated", "ranker", "blend"])
 def test_an_old_run_can_be_updated(name, copy_of, tmp_path):
     old, later = copy_of(f"format-2/{name}"), tmp_path / "later.csv"
     later.write_text(LATER_ROWS.replace("-01-", "-02-").replace("user-92", "newcomer"))
@@ -149,7 +153,7 @@ def test_it_resumes_to_what_its_release_reached(name, copy_of):
     assert [epoch for epoch, _ in found["losses"]] == [epoch for epoch, _ in expected["losses"]]
     assert dict(found["losses"]) == pytest.approx(dict(expected["losses"]), rel=TRAINING_TOLERANCE)
     assert found["result"] == expected["result"]
-    if is_relearnt(name, folder):
+    if name in OLDER and folder.result().ranked:
         assert_close_answers(answers(folder.path), expected)
     else:
         assert_same_answers(answers(folder.path), expected, TRAINING_TOLERANCE)

@@ -15,7 +15,7 @@ from tests.timed_shop import orders
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.server.following import Follower
-from tvdiff_pyg.storage.tensors import load_tensors
+from tvdiff_pyg.storage.tensors import mmap_tensors
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def diverge(folder):
     for file in filter(Path.exists, RunFolder(folder).learnt_files()):
         with safe_open(file, "pt") as opened:
             about = opened.metadata()
-        weights = load_tensors(file).items()
+        weights = mmap_tensors(file).items()
         nans = {n: w * torch.nan if w.is_floating_point() else w.clone() for n, w in weights}
         save_file(nans, file, about)
     RunFolder(folder).finish(RunFolder(folder).result())

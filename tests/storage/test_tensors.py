@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from tvdiff_pyg.runs import atomic
-from tvdiff_pyg.storage.tensors import load_tensors, mmap_tensors, save_tensors
+from tvdiff_pyg.storage.tensors import mmap_tensors, save_tensors
 
 MAPS = Path("/proc/self/maps")
 pytestmark = pytest.mark.skipif(not MAPS.exists(), reason="needs Linux's list of mapped files")
@@ -29,22 +29,16 @@ def weights(tmp_path, monkeypatch):
     return tmp_path / "best.safetensors"
 
 
-def test_loaded_tensors_do_not_hold_their_file(weights):
-    kept = load_tensors(weights)
-    save_tensors(weights, {"w": kept["w"] + 1})
-    assert (kept["w"].sum(), load_tensors(weights)["w"].sum()) == (0, 4)
-
-
 def test_a_save_waits_for_a_reader_to_let_go(weights, monkeypatch):
     views = mmap_tensors(weights)
     monkeypatch.setattr(atomic.time, "sleep", lambda _: views.clear())
     save_tensors(weights, {"w": torch.ones(4)})
-    assert not views and load_tensors(weights)["w"].sum() == 4
+    assert not views and mmap_tensors(weights)["w"].sum() == 4
 
 
 def test_a_reader_that_never_lets_go_costs_only_the_new_file(weights):
     views = mmap_tensors(weights)
     with pytest.raises(PermissionError):
         save_tensors(weights, {"w": views["w"] + 1})
-    assert load_tensors(weights)["w"].sum() == 0
+    assert mmap_tensors(weights)["w"].sum() == 0
     assert list(weights.parent.iterdir()) == [weights]

@@ -63,14 +63,6 @@ def _stream(path: Path, tensors: Savable, note: str) -> None:
                 file.write(block.detach().cpu().reshape(-1).numpy().data)
 
 
-def load_tensors(path: Path, remedy: str = "") -> dict[str, Tensor]:
-    """Tensors that own their memory, and so may be kept while the file is replaced.
-
-    ``remedy`` is the advice to give if the file is damaged.
-    """
-    return {name: tensor.clone() for name, tensor in mmap_tensors(path, remedy).items()}
-
-
 def mmap_tensors(path: Path, remedy: str = "") -> dict[str, Tensor]:
     """Views of the file, to be copied at once: Windows cannot replace it while one is alive."""
     with _reading(path, remedy):

@@ -19,11 +19,8 @@ ODD_NAME = r"_$x^$ [b]"
 @pytest.fixture(scope="module")
 def runs(shop, tmp_path_factory):
     root = tmp_path_factory.mktemp("runs")
-    train(
-        shop,
-        {"hidden": 8, "epochs": 3, "preset": "paper", "temperature": 100, "device": "cpu"},
-        root / "tvdiff",
-    )
+    settings = {"hidden": 8, "epochs": 3, "preset": "paper", "temperature": 100, "split": "random"}
+    train(shop, settings | {"device": "cpu"}, root / "tvdiff")
     train(shop, {"model": "ease", "protocol": "paper", "device": "cpu"}, root / ODD_NAME)
     return root
 
