@@ -125,7 +125,8 @@ class Histories(NamedTuple):
         habits[new], count[new] = self.habits[old], count[new] + self.times_had[old]
         if weighted:
             weight[new] = np.log2(np.exp2(weight[new]) + np.exp2(self.weight[old]) - 1)
-        latest = (carts.item, weight, count, carts.time, np.ones(len(added), bool), habits)
+        in_cart = np.ones(len(added), bool)
+        latest: list[NDArray[Any]] = [carts.item, weight, count, carts.time, in_cart, habits]
         rows = np.concatenate([added, own]) >> 32
         kept = np.delete(np.arange(len(rows)), len(added) + old)
         kept = kept[rows[kept].argsort(kind="stable")]

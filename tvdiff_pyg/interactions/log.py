@@ -281,7 +281,8 @@ class Interactions:
     @cached_property
     def histories(self) -> Histories:
         """Each user's distinct items, the latest first."""
-        return Histories.of(*self.pairs, self.shape[0], self.timestamp, self.weight, self.order)
+        user, item = self.pairs
+        return Histories.of(user, item, self.shape[0], self.timestamp, self.weight, self.order)
 
     @cached_property
     def history(self) -> "History":

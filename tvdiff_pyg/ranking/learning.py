@@ -109,12 +109,13 @@ def learn(
 def _scores(x: Tensor, hidden: Tensor, bias: Tensor, output: Tensor, linear: Tensor) -> Tensor:
     """``[candidates, heads]``, as :class:`Network` computes them."""
     units = functional.hardswish(functional.linear(x, hidden.flatten(0, 1), bias.flatten()))
-    return units @ torch.block_diag(*output).t() + x @ linear.t()
+    scores: Tensor = units @ torch.block_diag(*output).t() + x @ linear.t()
+    return scores
 
 
 def _first_weights(columns: int) -> list[Tensor]:
     def uniform(fan_in: int, *shape: int) -> Tensor:
-        return torch.empty(HEADS, _UNITS, *shape).uniform_(-1, 1) / fan_in**0.5
+        return torch.empty(HEADS, _UNITS, *shape).uniform_(-1, 1).div(fan_in**0.5)
 
     return [
         uniform(columns, columns),

@@ -37,7 +37,8 @@ class Links(NamedTuple):
         """The values of a link that comes several times are added."""
         from scipy.sparse import csr_array  # Only building an index needs it.
 
-        matrix = csr_array((np.asarray(value, np.float32), (source, target)), shape=shape)
+        places = np.asarray(source), np.asarray(target)
+        matrix = csr_array((np.asarray(value, np.float32), places), shape=shape)
         return cls.of(matrix.indptr, matrix.indices, matrix.data, shape[1])
 
     @classmethod
@@ -74,9 +75,9 @@ class Links(NamedTuple):
     def is_sound(self) -> bool:
         """Whether a kernel that follows these links stays within their arrays."""
         start, target, value, num_targets = self
-        kinds = [(array.dtype, array.ndim) for array in (start, target, value)]
+        kinds = [(array.dtype.name, array.ndim) for array in (start, target, value)]
         return bool(
-            kinds == [(np.int64, 1), (np.int32, 1), (np.float32, 2)]
+            kinds == [("int64", 1), ("int32", 1), ("float32", 2)]
             and len(start) > 0 < value.shape[1]
             and start[0] == 0
             and start[-1] == len(target) == len(value)

@@ -92,7 +92,7 @@ class Past:
         """Each pair's weight, lowered where its user has very many."""
         degree = self.pairs.degree
         share = np.repeat(_MOST_ITEMS / degree.clip(min=_MOST_ITEMS), degree)
-        return (self.histories.weight * share).astype(np.float32)
+        return np.asarray(self.histories.weight * share, np.float32)
 
     @cached_property
     def degree(self) -> Floats:

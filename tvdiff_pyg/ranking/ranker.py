@@ -82,5 +82,6 @@ class Ranker:
         layers = self._folded[names]
         scores = np.zeros((len(values), HEADS, values.shape[2]), np.float32)
         for row, is_open in enumerate(description.is_open.tolist()):
-            kernels.perceptron(values[row], *layers[is_open], scores[row])
+            weight, bias, output = layers[is_open]
+            kernels.perceptron(values[row], weight, bias, output, scores[row])
         return scores

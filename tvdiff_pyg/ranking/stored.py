@@ -73,7 +73,7 @@ def load_index(folder: RunFolder, mapped: bool = False) -> tuple[Pipeline, Known
     folder.verify(folder.index_file)
     with reading(folder.index_file, *_FAULTS, remedy=REMEDY):
         arrays, about = _load(folder.index_file, mapped and sys.platform != "win32")
-        kinds = {kind.name: kind for kind in (*KINDS, Denoiser)}
+        kinds = {kind.name: kind for kind in KINDS} | {Denoiser.name: Denoiser}
         signals = {name: _assemble(kinds[name], name, arrays) for name in about["signals"]}
         index = Index(Facts(**about["facts"]), signals, about["left_out"])
         known = _assemble(Known, "known", arrays)
@@ -128,7 +128,9 @@ def _assemble(kind: Any, name: str, arrays: Mapping[str, NDArray[Any]]) -> Any:
         return int(arrays[name][0]) if kind is int else arrays[name]
     hints = get_type_hints(kind) | {"user_branch": UserBranch}
     part = kind(*(_assemble(hints[f], f"{name}.{f}", arrays) for f in _field_names(kind)))
-    links = Links(*part[:2], part.weight[:, None], 2**31 - 1) if kind is Histories else part
+    links = part
+    if kind is Histories:
+        links = Links(part.start, part.item, part.weight[:, None], 2**31 - 1)
     if isinstance(links, Links) and not links.is_sound:
         raise ValueError(f"the links of {name} point outside their arrays")
     return part

@@ -25,4 +25,4 @@ def map_blocks(work: Callable[[slice], _Result], rows: int, block_rows: int) -> 
 def _num_threads() -> int:
     """A program that uses torch has one number of threads for both."""
     torch = sys.modules.get("torch")
-    return int(torch.get_num_threads() if torch else numba.config.NUMBA_NUM_THREADS)
+    return int(torch.get_num_threads() if torch else vars(numba.config)["NUMBA_NUM_THREADS"])

@@ -134,7 +134,7 @@ class TrainedRun:
     @property
     def served(self) -> tuple[Pipeline, Known] | None:
         """What its folder stores as the index."""
-        return self.pipeline and (self.pipeline, self.known)
+        return (self.pipeline, self.known) if self.pipeline else None
 
     def scoring_after(self, past: Interactions) -> Pipeline | Scorer:
         """What serving would rank by, for these rows' users and items. It has a list for anyone."""

@@ -1,6 +1,7 @@
 """Saving a run of an older format in the current one."""
 
 from pathlib import Path
+from typing import Any
 
 from tvdiff_pyg.errors import RunError
 from tvdiff_pyg.ranking.stored import save_index
@@ -23,7 +24,8 @@ def upgrade(run: str | Path, out: str | Path) -> RunFolder:
         raise RunError(f"{old.path} is already of format {FORMAT_VERSION}.")
 
     def complete(copy: RunFolder) -> None:
-        trained, figures = TrainedRun.load(old.path, "cpu"), {}
+        trained = TrainedRun.load(old.path, "cpu")
+        figures: dict[str, Any] = {}
         if trained.served:
             save_index(copy, *trained.served)
         if result.ranked and manifest.data.test_pairs and not manifest.parent:

@@ -36,7 +36,7 @@ class AttentionBlock(nn.Module):
         normed = self.query_norm(x)
         parts = (self.query(normed), self.key(x), self.value(x))
         heads = zip(*(part.chunk(self.heads, 1) for part in parts), strict=True)
-        attended = torch.cat([self._attend(*head, graph) for head in heads], 1)
+        attended = torch.cat([self._attend(q, k, v, graph) for q, k, v in heads], 1)
         x = self.feed_norm(normed + self.merge(attended))
         out: Tensor = x + self.feed(x)
         return out

@@ -65,4 +65,5 @@ def z_scores(values: Floats, items: Items) -> Floats:
     spread = np.sqrt((centred * centred).sum(2, keepdims=True) / count)
     # A spread that is only rounding error must not be blown up to 1.
     rounding = 1e-4 * np.abs(values * valid).max(2, keepdims=True) + 1e-30
-    return np.copysign(np.log(1 + np.abs(centred) / (spread + rounding)), centred)
+    z: Floats = np.copysign(np.log(1 + np.abs(centred) / (spread + rounding)), centred)
+    return z

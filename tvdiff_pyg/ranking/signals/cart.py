@@ -115,4 +115,5 @@ def _later_orders(order: NDArray[np.integer], user: NDArray[np.integer]) -> NDAr
     owner = np.zeros(order.max(initial=-1) + 1, np.int64)
     owner[order] = user
     place = owner.argsort(kind="stable").argsort()
-    return np.bincount(owner).cumsum()[owner] - 1 - place
+    later: NDArray[np.int64] = np.bincount(owner).cumsum()[owner] - 1 - place
+    return later

@@ -94,7 +94,9 @@ class Content(Signal):
 
     def scores(self, query: Query, items: Items) -> Floats:
         views = (self.tokens, self.vectors)
-        return sum(overlaps(query.seeds, view, items, _LATEST_ITEMS).mean(2) for view in views)
+        tokens, vectors = (overlaps(query.seeds, view, items, _LATEST_ITEMS) for view in views)
+        scores: Floats = tokens.mean(2) + vectors.mean(2)
+        return scores
 
 
 def _links(matrix: Any) -> Links:

@@ -72,4 +72,5 @@ class Habit(Signal):
 def _mean(past: Past, values: Floats, counts: Floats) -> Floats:
     """Each item's, drawn toward that of all items."""
     total, count = past.pairs.target_sums(values), past.pairs.target_sums(counts)
-    return (total + _PRIOR_GAPS * total.sum() / max(count.sum(), 1)) / (count + _PRIOR_GAPS)
+    mean: Floats = (total + _PRIOR_GAPS * total.sum() / max(count.sum(), 1)) / (count + _PRIOR_GAPS)
+    return mean

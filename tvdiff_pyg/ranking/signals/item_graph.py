@@ -63,7 +63,8 @@ class ItemGraph(Signal):
         seeds, shift = query.seeds, DEGREE_POWER - power
         seeds = seeds.with_value(seeds.value[:, 0] * self._lift(seeds.target, shift))
         once, twice = walk(seeds, self.links, items, hops=2).transpose(1, 0, 2)
-        return (once - _SHARPENING * twice) * self._lift(items, -shift)
+        filtered: Floats = (once - _SHARPENING * twice) * self._lift(items, -shift)
+        return filtered
 
     def _lift(self, items: Items, power: float) -> Floats:
         degree = self.degree[items]

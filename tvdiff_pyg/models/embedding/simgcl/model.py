@@ -39,7 +39,8 @@ class SimGCL(EmbeddingModel[SimGCLSettings]):
         clean = gather(final, nodes)
         views = (clean + (self.view(first_layer)[nodes] - clean.detach()) for _ in range(2))
         by_group = zip(*(normalize(view).split(sizes) for view in views), strict=True)
-        contrast = 2 * torch.stack([info_nce(*g, s.contrast_temperature) for g in by_group]).mean()
+        losses = [info_nce(first, second, s.contrast_temperature) for first, second in by_group]
+        contrast = 2 * torch.stack(losses).mean()
         return terms | {"loss": terms["loss"] + s.contrast_weight * contrast, "contrast": contrast}
 
     @torch.no_grad()
