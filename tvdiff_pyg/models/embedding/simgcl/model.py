@@ -40,7 +40,7 @@ class SimGCL(EmbeddingModel[SimGCLSettings]):
         views = (clean + (self.view(first_layer)[nodes] - clean.detach()) for _ in range(2))
         by_group = zip(*(normalize(view).split(sizes) for view in views), strict=True)
         losses = [info_nce(first, second, s.contrast_temperature) for first, second in by_group]
-        contrast = 2 * torch.stack(losses).mean()
+        contrast = 2 * torch.stack(losses).mean()  # The users' term plus the items'.
         return terms | {"loss": terms["loss"] + s.contrast_weight * contrast, "contrast": contrast}
 
     @torch.no_grad()
