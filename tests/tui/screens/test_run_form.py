@@ -154,7 +154,7 @@ def test_every_setting_of_every_model_is_offered_and_can_be_typed(model, preset)
     named = {"model": model, "preset": preset}
     config = resolve_config("orders.csv", named, DataSize(1000, 500, 20_000))
     form = FormState(TrainRequest("orders.csv", config.flat()))
-    assert {field.name for field in form.fields} == config.flat().keys() - named.keys()
+    assert {field.name for field in form.fields} == config.flat().keys() - {*named, "edge_type"}
     assert resolve_config("orders.csv", form.request().values) == config
     for field in form.fields:
         assert not field.choices or form.texts[field.name] in field.choices
