@@ -26,7 +26,7 @@ _PANELS = {
         "serve",
     ),
     "Watch": ("dashboard", "plot", "report"),
-    "Experiment": ("compare", "tune", "reproduce"),
+    "Experiment": ("compare", "tune", "reproduce", "split"),
     "Look up": ("inspect", "datasets", "models"),
 }
 

@@ -12,9 +12,10 @@ import typer
 from tvdiff_pyg.settings import model_info
 from tvdiff_pyg.settings.plugins import (
     OUTSIDE_MODELS,
+    OUTSIDE_SIGNALS,
     VARIABLE,
     load_all_plugins,
-    load_plugin,
+    load_named_plugins,
     named_plugins,
 )
 
@@ -23,7 +24,7 @@ Plugins = Annotated[
     typer.Option(
         "--plugin",
         metavar="FILE.py|MODULE",
-        help=f"Import outside models, as {VARIABLE} also does. Repeats.",
+        help=f"Import your own models, signals or metrics, as {VARIABLE} also does. Repeats.",
     ),
 ]
 
@@ -50,8 +51,7 @@ def with_plugins(command: Callable[..., None]) -> Callable[..., None]:
         with naming_plugins(plugins):
             # A plugin loads torch, so the dashboard leaves them to its child processes.
             if command.__name__ != "dashboard" and not options.get("dashboard"):
-                for plugin in named_plugins():
-                    load_plugin(plugin)
+                load_named_plugins()
             command(**options)
 
     signature = inspect.signature(command)
@@ -63,9 +63,9 @@ def with_plugins(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def describe_plugins() -> None:
-    """Tell the dashboard, as JSON, of each outside model."""
+    """Tell the dashboard, as JSON, of each outside model and signal."""
     from tvdiff_pyg.tui.state.outside_models import DESCRIPTIONS, ModelDescription
 
     load_all_plugins()
     descriptions = [ModelDescription.of(model_info(name)) for name in OUTSIDE_MODELS]
-    typer.echo(DESCRIPTIONS.dump_json(descriptions))
+    typer.echo(DESCRIPTIONS.dump_json((descriptions, [*OUTSIDE_SIGNALS])))

@@ -18,7 +18,8 @@ def show_result(folder: RunFolder, result: Result, as_json: bool) -> None:
         print_json({"run": str(folder.path), **result.model_dump(mode="json")})
         return
     if result.test:
-        out.print(_test_table(folder.manifest().config, result))
+        config = folder.manifest().config
+        out.print(_test_table(config, result, "the old run" if result.update else config.title))
         out.print()
     if result.cart:
         out.print(_cart_table(folder.manifest().config, result))
@@ -35,6 +36,17 @@ def show_result(folder: RunFolder, result: Result, as_json: bool) -> None:
     out.print(f"Run folder: {plain(str(folder.path))}", soft_wrap=True)
 
 
+def show_lists(folder: RunFolder, result: Result, as_json: bool) -> None:
+    """The figures of lists from elsewhere."""
+    if as_json:
+        figures = result.model_dump(
+            mode="json", exclude_unset=True, exclude={"best_epoch", "refitted"}
+        )
+        print_json({"run": str(folder.path), **figures})
+    else:
+        out.print(_test_table(folder.manifest().config, result, "the lists"))
+
+
 def _where_the_time_went(folder: RunFolder, result: Result) -> str:
     parts = seconds_by_part(folder.log.read(), result)
     named = [f"{name} {seconds:,.1f} s" for name, seconds in parts.items() if seconds >= 0.05]
@@ -43,11 +55,10 @@ def _where_the_time_went(folder: RunFolder, result: Result) -> str:
     )
 
 
-def _test_table(config: RunConfig, result: Result) -> Table:
+def _test_table(config: RunConfig, result: Result, title: str) -> Table:
     has_new_users = bool(result.groups and result.groups["new"]["users"])
     groups = result.groups if has_new_users else {}
-    title = "the old run" if result.update else plain(config.title)
-    columns: dict[str, Mapping[str, float | None]] = {title: result.test}
+    columns: dict[str, Mapping[str, float | None]] = {plain(title): result.test}
     columns |= {
         f"{name} ({group['users']:,})": group for name, group in groups.items() if group["users"]
     }

@@ -22,6 +22,7 @@ def tune(
     data: Data,
     model: Annotated[str | None, typer.Option(help="tvdiff, or another from `models`.")] = None,
     trials: Annotated[int, typer.Option(min=1, help="Trials, with any earlier ones.")] = 30,
+    metric: Annotated[str, typer.Option(help="The validation figure to maximise.")] = "ndcg@20",
     budget: Budget = None,
     preset: Annotated[str | None, typer.Option(help="The first trial: default, or paper.")] = None,
     epochs: Epochs = None,
@@ -42,12 +43,13 @@ def tune(
     values = gather_settings(config, assignments, **flags, **reading)
     draft = resolve_config(data, values)
     from tvdiff_pyg.experiments import tuning
+    from tvdiff_pyg.experiments.reports.tables import heading
 
-    tuned = tuning.tune(data, values, trials, budget, out, note)
+    tuned = tuning.tune(data, values, trials, budget, out, note, metric.lower())
     if as_json:
         print_json(tuned.model_dump(mode="json"))
         return
-    table = simple_table("Setting", numeric=("Best value",))
+    table = simple_table("Setting", numeric=("Chosen value",))
     for name, value in tuned.settings.items():
         table.add_row(name, f"{value:.4g}" if isinstance(value, float) else str(value))
     start = "failed" if tuned.preset_score is None else f"scores {tuned.preset_score:.4f}"
@@ -56,7 +58,6 @@ def tune(
         ["tvdiff-pyg", "train", draft.source, *plugin_flags(), "--config", tuned.config]
     )
     console.print(table)
-    console.print(
-        f"\n{plain(draft.title)}: validation NDCG@20 {tuned.best_score:.4f}; the preset {start}."
-    )
+    score = f"{heading(tuned.metric)} {tuned.best_score:.4f}"
+    console.print(f"\n{plain(draft.title)}: validation {score}; the preset {start}.")
     console.print(f"Trials: {counts}.\nTrain with: {plain(command)}", soft_wrap=True)

@@ -2,8 +2,7 @@
 
     python scripts/screenshot.py [PATH]
 
-PATH is a run or a folder of runs. Without it, TV-Diff+ is first trained on lastfm, under the
-paper's protocol so that the paper's figures are drawn too.
+PATH is a run or a folder of runs. Without it, TV-Diff+ is first trained on lastfm.
 """
 
 import argparse
@@ -75,7 +74,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.path is None:
-            train = [*PROGRAM, "train", "lastfm", "--protocol", "paper"]
+            train = [*PROGRAM, "train", "lastfm", "--refit"]
             subprocess.run([*train, "--out", Path(folder, "lastfm-tvdiff")], check=True)
         picture = asyncio.run(take_screenshot(arguments.path or Path(folder)))
     arguments.output.parent.mkdir(parents=True, exist_ok=True)

@@ -83,6 +83,8 @@ def own_models(tmp_path, monkeypatch):
     for table in (settings.MODELS, models.MODELS, plugins.OUTSIDE_MODELS):
         for name in table.keys() - built_in:
             del table[name]
+    plugins.OUTSIDE_SIGNALS.clear()
+    plugins.OUTSIDE_METRICS.clear()
     for name, module in list(sys.modules.items()):
         if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]

@@ -1,8 +1,14 @@
 """Formats numbers, durations and names for display."""
 
 import math
+import re
+from collections.abc import Iterable
 
 from rich.cells import cell_len, set_cell_size
+
+_BUILT_IN = re.compile(
+    r"(\w+_)?(recall|ndcg)|precision|hit_rate|map|mrr|coverage|mean_popularity|novelty|long_tail"
+)
 
 
 def number(value: float) -> str:
@@ -62,3 +68,8 @@ def shorten(name: str, width: int) -> str:
         return ""
     tail = set_cell_size(name[::-1], width // 2)[::-1]
     return set_cell_size(name, width - width // 2 - 1) + "…" + tail
+
+
+def outside_metrics(keys: Iterable[str]) -> list[str]:
+    """Those of a result's keys that a plugin's metrics have at 20."""
+    return [key for key in keys if key.endswith("@20") and not _BUILT_IN.fullmatch(key[:-3])]

@@ -51,7 +51,7 @@ def test_the_default_presets_result_is_called_tvdiff_plus(cli, tmp_path):
     flags = ("--hidden", 4, "--epochs", 1, "--set", "monitor_users=10", "--device", "cpu")
     result = cli("train", "demo", "--out", tmp_path / "run", *flags)
     assert result.stdout.splitlines()[0].split() == ["Test", "metric", "TV-Diff+", "popularity"]
-    assert result.stderr.index("So far, one hop") < result.stderr.index("epoch 1/1")
+    assert result.stderr.index("The baseline 'one hop'") < result.stderr.index("epoch 1/1")
 
 
 def test_set_beats_flags_which_beat_the_settings_file(cli, tmp_path):

@@ -10,7 +10,7 @@ from tests.release.shop import write_shop
 from tvdiff_pyg.experiments.definitions import ON_REQUEST, comparison
 from tvdiff_pyg.experiments.jobs.job import Job, load_per_user
 from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
-from tvdiff_pyg.experiments.reports.tables import HEADINGS
+from tvdiff_pyg.experiments.reports.tables import heading
 from tvdiff_pyg.experiments.statistics.significance import estimate
 from tvdiff_pyg.settings import DataSize, resolve_config
 
@@ -62,11 +62,12 @@ def test_every_format_has_each_requested_figure_and_the_intervals(compared, cli,
     row = compared[1]["rows"][0]
     saved = next(csv.DictReader((copy / "compare.csv").read_text("utf-8").splitlines()))
     texts = [(copy / f"compare{end}").read_text("utf-8") for end in (".md", ".tex", "-page.tex")]
-    for name in (name for names in ON_REQUEST.values() for name in names):
+    no_new_users = {"new_recall@20", "new_ndcg@20"}
+    for name in {name for names in ON_REQUEST.values() for name in names} - no_new_users:
         mean = row["figures"][name]["mean"]
         assert float(saved[name]) == mean
         for text in (shown, *texts):
-            assert HEADINGS[name] in text and f"{mean:.{4 if '@' in name else 2}f}" in text
+            assert heading(name) in text and f"{mean:.{4 if '@' in name else 2}f}" in text
     low = row["differences"]["ndcg@20"]["low"]
     assert float(saved["ndcg@20_difference_low"]) == low
     assert all(f"[{low:.4f}," in text.replace("$-$", "-") for text in (shown, *texts))

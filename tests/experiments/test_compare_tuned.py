@@ -30,7 +30,7 @@ def test_each_row_has_as_many_trials_and_runs_with_its_best(tuned):
     assert searched[0]["settings"]["hidden"] == 8
     assert popularity["tuning"]["method"] == "preset"
     table = (out / "compare.md").read_text("utf-8")
-    assert "| BPR-MF | 4 trials | 1† |" in table and "| Popularity | preset | 1 |" in table
+    assert "| BPR-MF† | 4 trials | 1 |" in table and "| Popularity | preset | 1 |" in table
     assert "Tuning CPU (s)" in table
 
 

@@ -16,7 +16,8 @@ from tvdiff_pyg import Recommender
 from tvdiff_pyg.models import InnerProductScorer, TVDiff, register_model
 from tvdiff_pyg.ranking.signals.denoiser import Denoiser
 from tvdiff_pyg.ranking.stored import load_index
-from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
+from tvdiff_pyg.storage.judging import evaluate_run
+from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import train, update
 
 

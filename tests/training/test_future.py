@@ -11,7 +11,8 @@ from tvdiff_pyg import Recommender
 from tvdiff_pyg.errors import RunError, SettingsError, TrainingError
 from tvdiff_pyg.models import memory
 from tvdiff_pyg.serving.served import open_model
-from tvdiff_pyg.storage.trained import TrainedRun, evaluate_run
+from tvdiff_pyg.storage.judging import evaluate_run
+from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import resume, train
 
 SMALL = {"hidden": 16, "epochs": 2, "candidates": 30, "learning_rate": 0.02, "device": "cpu"}

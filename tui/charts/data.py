@@ -47,6 +47,8 @@ class ReferenceLine:
 
     label: str
     value: float
+    colour: int | None = None
+    """That of a model's own line. A baseline's has none."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 
 from tvdiff_pyg.runs import EpochFinished
+from tvdiff_pyg.runs.curves import baseline_figures, measured_part, whole_figures
 from tvdiff_pyg.settings import BENCHMARKS
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.charts.axis import drawable
@@ -23,17 +24,23 @@ CHART_TITLES = {
 Epochs = list[EpochFinished]
 
 
-def build_chart(chart: str, runs: Sequence[WatchedRun], k: int) -> ChartData:
-    """The data that ``chart``, a key of ``CHART_TITLES``, shows for these runs."""
+def build_chart(
+    chart: str, runs: Sequence[WatchedRun], k: int, metric: str = "recall"
+) -> ChartData:
+    """The data that ``chart``, a key of ``CHART_TITLES``, shows for these runs.
+
+    The first chart shows ``metric``.
+    """
     if chart in ("recall", "ndcg"):
-        return _ranking(f"{chart}@{k}", runs)
+        return _ranking(f"{metric if chart == 'recall' else chart}@{k}", runs)
     return _loss(runs) if chart == "loss" else _thermodynamic(chart, runs)
 
 
-def cutoffs(runs: Sequence[WatchedRun]) -> list[int]:
-    """The values of K that the runs were measured at."""
+def measured(runs: Sequence[WatchedRun]) -> tuple[list[str], list[int]]:
+    """The metrics that the runs were measured by, and the values of K."""
     stages = (epochs for run in runs for epochs in run.history.training_stages().values())
-    return sorted({int(key.partition("@")[2]) for epochs in stages for key in epochs[-1].metrics})
+    keys = [key.partition("@") for epochs in stages for key in epochs[-1].metrics]
+    return [*dict.fromkeys(name for name, _, _ in keys)], sorted({int(k) for _, _, k in keys})
 
 
 def _ranking(key: str, runs: Sequence[WatchedRun]) -> ChartData:
@@ -59,9 +66,23 @@ def _ranking(key: str, runs: Sequence[WatchedRun]) -> ChartData:
         formatting.metric_name(key),
         " and ".join(sorted(splits, reverse=True)),
         curves,
-        references + _published(key, runs),
+        [*_whole_models(key, runs), *references, *_baselines(key, runs), *_published(key, runs)],
         if_empty="Nothing is held out" if any(run.last_epoch for run in runs) else "No points yet",
     )
+
+
+def _whole_models(key: str, runs: Sequence[WatchedRun]) -> Iterator[ReferenceLine]:
+    """A ranker is learnt after the last epoch, so a model with its ranker has no curve."""
+    for number, run in enumerate(runs):
+        figures = whole_figures(run.history.messages, run.result)
+        if run.config and run.history.stages and key in figures:
+            label, colour = (run.name, number) if runs[1:] else (run.config.title, 1)
+            yield ReferenceLine(label, figures[key], colour)
+
+
+def _baselines(key: str, runs: Sequence[WatchedRun]) -> list[ReferenceLine]:
+    baselines = {} if len(runs) != 1 else baseline_figures(runs[0].history.messages)
+    return [ReferenceLine(name, each[key]) for name, each in baselines.items() if key in each]
 
 
 def _closed_form_scores(key: str, runs: Sequence[WatchedRun]) -> Iterator[tuple[str, str, float]]:
@@ -90,7 +111,7 @@ def _loss(runs: Sequence[WatchedRun]) -> ChartData:
     if len(runs) == 1 and terms:
         *earlier, (label, _, last, _) = terms
         rows = [(name, epochs, "loss") for name, _, epochs, _ in earlier]
-        rows.append((label or "total", last, "loss"))
+        rows.append((label if earlier else "total", last, "loss"))
         # A term that is always 0 is one that this model's loss does not have.
         used = [term for term in last[-1].losses if any(e.losses.get(term) for e in last)]
         rows += [(term, last, term) for term in used if term != "loss"]
@@ -139,10 +160,11 @@ def _stages(
         for colour, (stage, epochs) in enumerate(stages if len(runs) == 1 else stages[-1:]):
             if not wanted(epochs[-1]):
                 continue
+            part = measured_part(run.config) if run.config else ""
             if len(runs) > 1:
-                yield run.name, number, epochs
+                yield f"{run.name} {part}".rstrip(), number, epochs
             else:
-                yield stage if len(stages) > 1 else "", colour, epochs
+                yield stage if len(stages) > 1 else part, colour, epochs
 
 
 def _numbers(epochs: Epochs) -> Sequence[int]:

@@ -6,7 +6,7 @@ from tvdiff_pyg.text import plain
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.charts.axis import Axis, drawable
 from tvdiff_pyg.tui.charts.canvas import DOTS_ACROSS, DOTS_DOWN, Canvas, Dot
-from tvdiff_pyg.tui.charts.data import ChartData, Curve, Point
+from tvdiff_pyg.tui.charts.data import ChartData, Curve, Point, ReferenceLine
 from tvdiff_pyg.tui.themes import Palette
 
 BEST, FIRST, CURRENT, REFERENCE = "◆", "○", "●", "┈"
@@ -21,9 +21,10 @@ def render_chart(
     if not data.curves:
         return [Text()] * (height // 2) + [Text(data.if_empty.center(width), palette.muted)]
     most_rows = max(1, height // 3)
-    for per_row in (1, 2, 3):  # Names are shortened until every curve has its entry.
+    # Entries are shortened until every curve has one: first by their epochs, then by their names.
+    for per_row, brief in ((1, False), (1, True), (2, True), (3, True)):
         entry_width = (width + len(_GAP)) // per_row - len(_GAP)
-        legend = wrap_entries(_legend(data, palette, cursor, entry_width), width)
+        legend = wrap_entries(_legend(data, palette, cursor, entry_width, brief), width)
         if len(legend) <= most_rows:
             break
     legend = legend[:most_rows]
@@ -34,26 +35,30 @@ def render_chart(
     return legend + plot.canvas.rows()
 
 
-def _legend(data: ChartData, palette: Palette, cursor: int | None, width: int) -> list[Text]:
+def _legend(
+    data: ChartData, palette: Palette, cursor: int | None, width: int, brief: bool
+) -> list[Text]:
     entries = []
     for curve in data.curves:
         colour, alone = palette.curve(curve.colour), len(data.curves) == 1
         latest, best = curve.at(cursor or curve.epochs[-1]), curve.at(curve.best_epoch)
-        if cursor or not best or alone:
+        if cursor or not best or (alone and not curve.label):
             values = latest if curve.x else latest and latest[1:]
             text = ", ".join(map(formatting.number, values)) if values else "–"
             entries.append(_entry((CURRENT, colour), curve.label, text, width, palette))
         if best and not curve.x and (alone or not cursor):
-            text = f"{formatting.number(best[1])} at {curve.best_epoch}"
-            entries.append(
-                _entry((BEST, colour), "best" if alone else curve.label, text, width, palette)
-            )
+            text = formatting.number(best[1]) + f" at {curve.best_epoch}" * (not brief)
+            entries.append(_entry((BEST, colour), curve.label or "chosen", text, width, palette))
     for reference in data.references:
-        mark = (REFERENCE, palette.muted)
+        mark = (REFERENCE, _colour(reference, palette))
         entries.append(
             _entry(mark, reference.label, formatting.number(reference.value), width, palette)
         )
     return entries
+
+
+def _colour(line: ReferenceLine, palette: Palette) -> str:
+    return palette.muted if line.colour is None else palette.curve(line.colour)
 
 
 def _entry(mark: tuple[str, str], label: str, value: str, width: int, palette: Palette) -> Text:
@@ -103,7 +108,8 @@ class _Plot:
         for curve, path in reversed(list(zip(self.data.curves, self.paths, strict=True))):
             self._draw_path(path, self.palette.curve(curve.colour))
         for reference in self.data.references:
-            self.canvas.dotted_line(self._dot((self.x.low, reference.value)), self.palette.muted)
+            start = self._dot((self.x.low, reference.value))
+            self.canvas.dotted_line(start, _colour(reference, self.palette))
         for curve in self.data.curves:
             self._draw_marks(curve, cursor)
 

@@ -30,8 +30,8 @@ _HELP = {
         "tab  esc": "Go to the next panel, or back to the runs",
         "f": "Fill the screen with the panel; there ↑ ↓ change the chart",
         "← →": "Read a full-screen chart by epoch; shift jumps, end follows",
-        "k": "Change K in Recall@K and NDCG@K",
-        "◆ ● ○ ┈": "The best epoch, the latest, the first, and a reference line",
+        "k  m": "Change K in Recall@K and NDCG@K, or the first chart's metric",
+        "◆ ● ○ ┈": "The chosen epoch, the latest, the first, and a reference line",
     },
     "Dashboard": {
         "ctrl+p": "Search the commands and the runs",

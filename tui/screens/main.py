@@ -46,6 +46,7 @@ class MainScreen(Screen[None]):
             "f", "toggle_maximize", "Full", tooltip="Fill the screen with this panel, or go back"
         ),
         Binding("k", "cutoff", "Change K", show=False, tooltip="In Recall@K and NDCG@K"),
+        Binding("m", "metric", "Change metric", show=False, tooltip="In the first chart"),
         Binding("question_mark", "help", "Help", tooltip="List the keys"),
         Binding("t", "app.toggle_dark", "Theme", show=False, tooltip="Dark or light"),
         Binding("q", "app.quit", "Quit", tooltip="Training goes on"),
@@ -138,7 +139,15 @@ class MainScreen(Screen[None]):
         if action == "tables":
             return self._has_tables
         if run is None:
-            return action not in ("copy", "stop", "resume", "toggle_maximize", "cutoff", "tab")
+            return action not in (
+                "copy",
+                "stop",
+                "resume",
+                "toggle_maximize",
+                "cutoff",
+                "metric",
+                "tab",
+            )
         if action == "stop":
             return run.active
         if action == "resume":
@@ -227,6 +236,9 @@ class MainScreen(Screen[None]):
 
     def action_cutoff(self) -> None:
         self.charts.next_cutoff()
+
+    def action_metric(self) -> None:
+        self.charts.next_metric()
 
     def action_help(self) -> None:
         from tvdiff_pyg.tui.screens.dialogs import HelpScreen

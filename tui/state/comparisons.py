@@ -113,11 +113,14 @@ def _table_row(row: _Row, jobs: Sequence[WatchedRun]) -> TableRow:
     main, seconds, tuning = figure(MAIN_METRIC), figure("train_seconds").mean, row.tuning
     behind = row.differences.get(MAIN_METRIC, _Figure())
     open_jobs = sorted((job for job in jobs if not job.result), key=lambda job: not job.active)
+    outside = formatting.outside_metrics(row.figures)
     cells = {
         "NDCG@20": main.text(),
         "95% interval": main.interval(),
         "Now": _progress(open_jobs[0]) if open_jobs else "not run" * (main.mean is None),
         "Recall@20": figure("recall@20").text(),
+        **{formatting.metric_name(name): figure(name).text() for name in outside},
+        **{who.title(): figure(f"{who}_{MAIN_METRIC}").text() for who in ("returning", "new")},
         "Tuned": tuning.summary if tuning else "",
         "p": "" if row.p_value is None else _p_text(row.p_value),
         "Seeds": str(len(row.runs) or ""),
@@ -133,11 +136,12 @@ def _table_row(row: _Row, jobs: Sequence[WatchedRun]) -> TableRow:
         "failed": next((job.reason for job in jobs if job.reason), ""),
     }
     opens = next((job for job in jobs if job.active), jobs[0] if jobs else None)
-    return TableRow(row.label, cells, main.mean, details, opens)
+    return TableRow(row.label + "†" * row.seed_noise_unknown, cells, main.mean, details, opens)
 
 
 def _origin(tuning: Tuning) -> str:
-    origin = f"trial {tuning.best_trial} of {tuning.trials}" if tuning.best_trial else tuning.file
+    chosen = tuning.best_trial and f"chosen trial {tuning.best_trial} of {tuning.trials}"
+    origin = chosen or tuning.file
     return f"{origin or tuning.summary}  {settings_text(tuning.settings)}".strip()
 
 

@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field, TypeAdapter, create_model
 
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings import DataSize, ModelInfo, ModelSettings
+from tvdiff_pyg.settings.info import Presets
 from tvdiff_pyg.settings.models import model_table
-from tvdiff_pyg.settings.plugins import VARIABLE, installed_plugins, named_plugins
+from tvdiff_pyg.settings.plugins import OUTSIDE_SIGNALS, VARIABLE, installed_plugins, named_plugins
 from tvdiff_pyg.tui.state.form import LARGE_DATA, SMALL_DATA
 from tvdiff_pyg.tui.state.train_process import PROGRAM, child_environment, last_error
 
@@ -27,6 +28,7 @@ class ModelDescription(BaseModel):
     serves_baskets: bool
     closed_form: bool
     presets: dict[str, dict[str, Any]]
+    preset_changes: tuple[Presets, ...]
     defaults: dict[str, Any]
     fields: dict[str, dict[str, Any]]
     """Each setting's JSON schema."""
@@ -42,6 +44,7 @@ class ModelDescription(BaseModel):
             serves_baskets=info.serves_baskets,
             closed_form=info.closed_form,
             presets={name: dict(values) for name, values in info.presets.items()},
+            preset_changes=info.preset_changes,
             defaults=info.settings().model_dump(mode="json"),
             fields=info.settings.model_json_schema()["properties"],
             for_small_data=info.settings.for_size(SMALL_DATA),
@@ -68,17 +71,22 @@ class ModelDescription(BaseModel):
             create_model("StandIn", __base__=Sized, **fields),
             self.serves_baskets,
             self.presets,
+            self.preset_changes,
             has_stages=not self.closed_form,
         )
 
 
-DESCRIPTIONS = TypeAdapter(list[ModelDescription])
+DESCRIPTIONS = TypeAdapter(tuple[list[ModelDescription], list[str]])
+"""The outside models, and the names of the outside signals."""
 
 
 def add_outside_models() -> None:
-    """Enter a stand-in for each model of the plugins, if there are any, in the table of models."""
+    """Enter a stand-in for each model and signal of the plugins, if there are any."""
     if named_plugins() or installed_plugins():
-        for description in _describe(tuple(named_plugins())):
+        models, signals = _describe(tuple(named_plugins()))
+        for name in signals:
+            OUTSIDE_SIGNALS.setdefault(name, object)
+        for description in models:
             model_table().setdefault(description.name, description.stand_in())
 
 
@@ -92,7 +100,7 @@ def name_plugin(plugin: str) -> list[str]:
 
 
 @cache
-def _describe(named: tuple[str, ...]) -> list[ModelDescription]:
+def _describe(named: tuple[str, ...]) -> tuple[list[ModelDescription], list[str]]:
     child = subprocess.run(
         [*PROGRAM, "describe-plugins"],
         stdin=subprocess.DEVNULL,
@@ -105,7 +113,7 @@ def _describe(named: tuple[str, ...]) -> list[ModelDescription]:
         return DESCRIPTIONS.validate_json(child.stdout)
     if named:
         raise SettingsError(last_error(child.stderr) or "The plugins could not be loaded.")
-    return []  # A broken package must not keep the dashboard from opening.
+    return [], []  # A broken package must not keep the dashboard from opening.
 
 
 def _type(schema: dict[str, Any]) -> Any:

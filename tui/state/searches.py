@@ -10,6 +10,7 @@ from tvdiff_pyg.runs.damage import reading
 from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.state.form import changes_from_preset
+from tvdiff_pyg.tui.state.run import MAIN_METRIC
 from tvdiff_pyg.tui.state.tables import ResultTable, TableRow, setting_text, settings_text
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 _STATES = {"COMPLETE": "done", "PRUNED": "pruned", "FAIL": "failed", "RUNNING": "unfinished"}
 _NOTES = (
-    "NDCG@20 is on validation pairs. A pruned or unfinished trial shows its best epoch so far.",
+    "Scores are on validation pairs. A pruned or unfinished trial shows its highest so far.",
     "A trial has no run folder, so enter opens the form that trains its settings as a run.",
 )
 
@@ -51,8 +52,9 @@ def _row(number: int, trial: "FrozenTrial", about: dict[str, Any]) -> TableRow:
     state = _STATES[trial.state.name]
     score = trial.value if state == "done" else None
     shown = trial.intermediate_values.get(trial.last_step or 0, score) if score is None else score
+    metric = about.get("basis", {}).get("metric", MAIN_METRIC)
     cells = {
-        "NDCG@20": "" if shown is None else f"{shown:.4f}",
+        formatting.metric_name(metric): "" if shown is None else f"{shown:.4f}",
         "State": state,
         "Time": formatting.duration(trial.duration.total_seconds()) if trial.duration else "",
         **{name: setting_text(value) for name, value in trial.params.items()},

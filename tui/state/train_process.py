@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tvdiff_pyg.errors import RunError
-from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS, VARIABLE, named_plugins, plugin_of
+from tvdiff_pyg.settings.plugins import VARIABLE, loaded_plugins, named_plugins
 
 # -P keeps the user's own files, such as a random.py, from shadowing imports.
 PROGRAM = (sys.executable, "-P", "-m", "tvdiff_pyg")
@@ -48,9 +48,8 @@ def as_text(value: Any) -> str:
 
 
 def child_environment(*more_plugins: str) -> dict[str, str]:
-    """It also names the files of the models that the caller's own script registered."""
-    registered = filter(None, map(plugin_of, OUTSIDE_MODELS))
-    plugins = dict.fromkeys([*named_plugins(), *registered, *more_plugins])
+    """It also names the files of all that the caller's own script registered."""
+    plugins = dict.fromkeys([*named_plugins(), *loaded_plugins(), *more_plugins])
     return os.environ | {"PYTHONIOENCODING": "utf-8", VARIABLE: os.pathsep.join(plugins)}
 
 

@@ -87,7 +87,7 @@ class Chart(Drawn, can_focus=True):
 class CurvesTab(RunTab):
     """All the charts, or the reason that there are none."""
 
-    k = 20
+    k, metric = 20, "recall"
     _runs: Sequence[WatchedRun] = ()
     _why_empty = ""
 
@@ -98,7 +98,7 @@ class CurvesTab(RunTab):
         return Text(self._why_empty if self.has_class("-empty") else "")
 
     def version(self, run: WatchedRun) -> int:
-        return run.history.revision
+        return run.history.revision + len(run.history.messages)
 
     def redraw(self, selected: WatchedRun, shown: Sequence[WatchedRun]) -> None:
         self._runs = shown
@@ -114,13 +114,19 @@ class CurvesTab(RunTab):
             super().take_focus()
 
     def next_cutoff(self) -> None:
-        cutoffs = from_runs.cutoffs(self._runs) or [self.k]
+        cutoffs = from_runs.measured(self._runs)[1] or [self.k]
         self.k = next((k for k in cutoffs if k > self.k), cutoffs[0])
+        self._draw()
+
+    def next_metric(self) -> None:
+        names = [name for name in from_runs.measured(self._runs)[0] if name != "ndcg"]
+        after = names[names.index(self.metric) + 1 :] if self.metric in names else []
+        self.metric = [*after, "recall"][0]
         self._draw()
 
     def _draw(self) -> None:
         for chart in self.query(Chart):
-            chart.show(from_runs.build_chart(str(chart.name), self._runs, self.k))
+            chart.show(from_runs.build_chart(str(chart.name), self._runs, self.k, self.metric))
 
 
 def _why_empty(run: WatchedRun) -> str:

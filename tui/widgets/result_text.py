@@ -1,6 +1,6 @@
 """The lines of the Results tab."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from rich.text import Text
@@ -39,10 +39,24 @@ def figures_title(result: Result) -> str:
 
 def figures(manifest: Manifest, result: Result, palette: Palette, width: int) -> list[Text]:
     """The model, its groups of users and the baselines, with a bar for NDCG@20."""
-    rows = [row for row in _rows(manifest, result, palette) if row.figures]
-    if not rows:
-        return [Text("Nothing was held out, so there is nothing to measure on.", palette.muted)]
+    nothing = Text("Nothing was held out, so there is nothing to measure on.", palette.muted)
+    return _table(_rows(manifest, result, palette), palette, width) or [nothing]
+
+
+def cart_figures(manifest: Manifest, result: Result, palette: Palette, width: int) -> list[Text]:
+    rows = [
+        _Row(manifest.config.title, result.cart, palette.curve(0), "bold"),
+        _Row("  without the customer", result.cart_alone, palette.curve(2)),
+        _Row("Cosine over orders", result.cart_baseline, palette.muted),
+    ]
+    return _table(rows, palette, width)
+
+
+def _table(every: Iterable[_Row], palette: Palette, width: int) -> list[Text]:
+    if not (rows := [row for row in every if row.figures]):
+        return []
     keys = [key for key in _METRICS if key in rows[0].figures]
+    keys[2:2] = formatting.outside_metrics(rows[0].figures)
     most = max(row.figures.get(MAIN_METRIC) or 0 for row in rows)
     cells = [[Text(), *(Text(formatting.metric_name(key), palette.muted) for key in keys)]]
     for row in rows:
@@ -66,7 +80,6 @@ def _rows(manifest: Manifest, result: Result, palette: Palette) -> Iterator[_Row
                 yield _Row(f"  {group['users']:,} {name} users", group, palette.curve(2))
     yield _Row("Popularity", result.popularity, palette.muted)
     yield _Row("Recent best sellers", result.recent_popularity, palette.muted)
-    yield _Row("Each user's own items", result.buy_again, palette.muted)
     yield _Row("Buy again", result.buy_again, palette.muted)
     if result.protocol == "paper" and config.source in BENCHMARKS:
         yield _Row("TV-Diff, as published", BENCHMARKS[config.source].paper, palette.curve(1))
@@ -90,7 +103,6 @@ def remarks(manifest: Manifest, result: Result) -> Iterator[str]:
     """What is needed to read the figures rightly."""
     own = result.test.get(MAIN_METRIC)
     baselines = {"popularity": result.popularity, "recent best sellers": result.recent_popularity}
-    baselines["each user's own items"] = result.buy_again
     if result.buy_again:  # The lead that matters is that over the strongest.
         baselines["buy again"] = result.buy_again
         name = max(baselines, key=lambda name: baselines[name].get(MAIN_METRIC, 0))

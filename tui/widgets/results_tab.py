@@ -23,11 +23,12 @@ class ResultsTab(RunTab):
     def __init__(self, id: str) -> None:
         super().__init__(id=id)
         self._figures, self._remarks = Panel("figures"), Panel("remarks")
+        self._carts = Panel("carts")
         self._time, self._shares = Panel("time"), Panel("shares")
 
     def compose(self) -> ComposeResult:
         pair = HorizontalGroup(self._time, self._shares)
-        yield VerticalScroll(self._figures, pair, self._remarks, can_maximize=True)
+        yield VerticalScroll(self._figures, self._carts, pair, self._remarks, can_maximize=True)
 
     def version(self, run: WatchedRun) -> int:
         return len(run.history.messages)
@@ -35,12 +36,15 @@ class ResultsTab(RunTab):
     def redraw(self, selected: WatchedRun, shown: Sequence[WatchedRun]) -> None:
         palette, manifest, result = palette_of(self), selected.manifest, selected.result
         self._time.display = self._shares.display = self._remarks.display = False
+        self._carts.display = bool(result and result.cart)
         if not (manifest and result):
             why = "Results appear when the run finishes." if selected.active else _UNFINISHED
             self._figures.show("Results", lambda _: [Text(why, palette.muted)])
             return
         figures = partial(result_text.figures, manifest, result, palette)
         self._figures.show(result_text.figures_title(result), figures)
+        carts = partial(result_text.cart_figures, manifest, result, palette)
+        self._carts.show("The rest of a cart", carts)
 
         seconds = seconds_by_part(selected.folder.log.read(), result)
         title = f"Where the time went · {formatting.duration(sum(seconds.values()))}"

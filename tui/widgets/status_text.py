@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tvdiff_pyg.database.address import without_password
 from tvdiff_pyg.runs import EpochFinished, Note, Progress, Result
+from tvdiff_pyg.runs.curves import measured_part, whole_figures
 from tvdiff_pyg.text import counted
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.state.run import MAIN_METRIC, WatchedRun
@@ -85,9 +86,13 @@ def facts(run: WatchedRun) -> Iterator[tuple[str, str]]:
         speed = last.pairs / max(fmean(epoch.train_seconds for epoch in recent), 1e-9)
         yield "speed", f"{formatting.count(speed)} pairs/s, {formatting.duration(seconds)}/epoch"
         yield "memory", _memory(last.memory_bytes, last.gpu_memory_bytes)
+    if (whole := whole_figures(run.history.messages, run.result)) and run.config:
+        split = "test" if run.config.training.protocol == "paper" else "validation"
+        yield "with ranker", f"NDCG@20 {whole[MAIN_METRIC]:.4f} on {split}"
     if stages and (best := _best([*stages.values()][-1])):
         score = f"NDCG@20 {best.metrics[MAIN_METRIC]:.4f}"
-        yield "best", f"{score} on {best.split}, epoch {best.epoch}"
+        part = measured_part(run.config) if run.config else ""
+        yield part or "chosen", f"{score} on {best.split}, epoch {best.epoch}"
     if run.manifest:
         data = run.manifest.data
         pairs = formatting.count(data.train_pairs)

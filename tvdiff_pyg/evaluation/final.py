@@ -29,23 +29,24 @@ class Measurement(NamedTuple):
     per_user: dict[str, Tensor]
     seconds: float
     """The time to rank for the test users and to compute ``test``."""
+    lists: Lists | None = None
 
 
 def measure_test(
-    scorer: Scorer | Pipeline,
+    scorer: Scorer | Pipeline | Lists,
     test: Window,
     validation: Window,
     cutoffs: Sequence[int] = CUTOFFS,
     users: Tensor | None = None,
     known_items: int | None = None,
 ) -> Measurement:
-    """Measure a scorer on the test window, for all of its users unless some are given.
+    """Measure a scorer, or its lists, on the test window's users: all, unless some are given.
 
     ``validation`` only tunes the baselines. The scorer lists none but the first ``known_items``.
     """
     start, past = time.perf_counter(), test.past
     lists_of = partial(Lists.for_window, window=test, k=max(cutoffs), users=users)
-    lists = lists_of(scorer, known_items=known_items)
+    lists = scorer if isinstance(scorer, Lists) else lists_of(scorer, known_items=known_items)
     everyone = lists.metrics(cutoffs)
     seconds = time.perf_counter() - start
 
@@ -71,7 +72,7 @@ def measure_test(
         known_until=None if past.timestamp is None or not len(past) else past.now,
         groups={name: tally(lists, baselines, members) for name, members in groups.items()},
     )
-    return Measurement(figures, user_figures(lists, past.history), seconds)
+    return Measurement(figures, user_figures(lists, past.history), seconds, lists)
 
 
 def _tuned(baseline: type[Model[Any]], validation: Window, past: Interactions) -> Scorer:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -16,8 +16,11 @@ from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.ranking.pipeline import Pipeline
+from tvdiff_pyg.settings.plugins import OUTSIDE_METRICS, enter, require_word
 from tvdiff_pyg.shard import current_shard
 from tvdiff_pyg.sparse import SparseMatrix
+
+MetricClassT = TypeVar("MetricClassT", bound=type[Any])
 
 CUTOFFS = (10, 20)
 _ACCURACY = {
@@ -28,6 +31,31 @@ _ACCURACY = {
     "map": metrics.LinkPredMAP,
     "mrr": metrics.LinkPredMRR,
 }
+
+
+def register_metric(name: str) -> Callable[[MetricClassT], MetricClassT]:
+    """A class decorator that has PyG's ``LinkPredMetric`` measured everywhere, as ``name@k``.
+
+    Raises:
+        SettingsError: The name is taken, or the class is no unweighted ``LinkPredMetric``.
+    """
+    require_word("metric", name)
+
+    def register(metric: MetricClassT) -> MetricClassT:
+        if not issubclass(metric, metrics.LinkPredMetric) or getattr(metric, "weighted", False):
+            raise SettingsError(f"{metric.__name__} must be an unweighted LinkPredMetric of PyG.")
+        metric.weighted = False
+        taken = (*_ACCURACY, "coverage", "mean_popularity", "novelty", "long_tail")
+        enter(OUTSIDE_METRICS, "metric", name, metric, taken)
+        return metric
+
+    return register
+
+
+def gains() -> list[str]:
+    """The metrics of which more is better."""
+    kinds = _ACCURACY | OUTSIDE_METRICS
+    return [name for name, metric in kinds.items() if metric.higher_is_better is not False]
 
 
 def users_with_pairs(pairs: SparseMatrix) -> Tensor:
@@ -156,9 +184,9 @@ def ranking_metrics(
     lists: Tensor, labels: Tensor, popularity: Tensor, cutoffs: Sequence[int]
 ) -> dict[str, float]:
     """Metrics of ``[rows, k]`` item lists against an ``edge_index`` of (row, item) labels."""
-    num_items = len(popularity)
+    num_items, kinds = len(popularity), _ACCURACY | OUTSIDE_METRICS
     accuracy = metrics.LinkPredMetricCollection(
-        {f"{name}@{k}": metric(k) for k in cutoffs for name, metric in _ACCURACY.items()}
+        {f"{name}@{k}": metric(k) for k in cutoffs for name, metric in kinds.items()}
     )
     accuracy.update(_padded_past_catalogue(lists, num_items), labels)
     figures = {name: _local_value(metric) for name, metric in accuracy.items()}

@@ -16,8 +16,8 @@ from tvdiff_pyg.experiments.reports.formats import Table, as_csv, write_formats
 from tvdiff_pyg.experiments.reports.notes import definitions, significance_notes, tuning_legend
 from tvdiff_pyg.experiments.reports.record import Report, Row
 from tvdiff_pyg.experiments.reports.tables import (
-    HEADINGS,
     estimate_cell,
+    heading,
     interval_cell,
     interval_fields,
     number_cell,
@@ -83,7 +83,7 @@ class Backtest(Record):
 
     def tables(self) -> list[Table]:
         """A table of the folds for each figure, and one of the tests."""
-        rows, labels, tables = self.rows, [row.label for row in self.rows], []
+        rows, tables = self.rows, []
         for name in (*_SHOWN, *(name for name in rows[0].figures if name not in ACCURACY)):
             figures = [row.figures[name] for row in rows]
             cells = {"Mean": [number_cell(name, figure.mean) for figure in figures]}
@@ -91,14 +91,15 @@ class Backtest(Record):
                 cells[f"Fold {fold + 1}"] = [number_cell(name, f.values[fold]) for f in figures]
             cells["95% interval"] = [interval_cell(name, figure) for figure in figures]
             cells["Less the best"] = [estimate_cell(name, r.differences.get(name)) for r in rows]
-            tables.append(table_of(HEADINGS[name], labels, cells, self.best))
+            tables.append(table_of(heading(name), rows, cells, self.best))
         one_seed = [row.seed_noise_unknown for row in rows]
         of_best = any(row.seed_noise_unknown for row in rows if row.label == self.best)
         cells = {
             "Tuning": [", ".join(dict.fromkeys(t.summary for t in row.tuning)) for row in rows],
             "p": p_cells([row.p_value for row in rows], one_seed, of_best),
         }
-        return [*tables, table_of("", labels, cells, self.best)]
+        tables.append(table_of("", rows, cells, self.best))
+        return [table for table in tables if table.headings[1:]]
 
 
 def fold_requests(request: ExperimentRequest, folds: int) -> list[ExperimentRequest]:
@@ -127,7 +128,7 @@ def run_backtest(
     """Run what has not been run, within one budget for all folds, and write the tables."""
     from tvdiff_pyg.experiments.runner import measure_experiments  # Loads torch.
 
-    start = time.monotonic()
+    start, experiment = time.monotonic(), experiment.showing("users")
     outcomes: list[Outcome] = []
     for number, fold in enumerate(fold_requests(request, folds), 1):
         log(f"Fold {number} of {folds}")
@@ -223,7 +224,7 @@ def _csv(backtest: Backtest) -> str:
             record |= {name: figure.mean, f"{name}_std": figure.std}
             record |= {f"{name}_fold_{n}": value for n, value in enumerate(figure.values, 1)}
         record |= {"p_value": row.p_value, "seed_noise_unknown": row.seed_noise_unknown}
-        record["tuning"] = row.tuning[0].method
+        record |= {"highest": row.label == backtest.best, "tuning": row.tuning[0].method}
         record["tuning_trials"] = min(tuning.trials for tuning in row.tuning)
         records.append(record | interval_fields(row.figures, row.differences))
     return as_csv(records)

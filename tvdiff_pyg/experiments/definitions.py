@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
+from itertools import chain
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -11,7 +12,7 @@ from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import MODELS, model_info
 from tvdiff_pyg.settings.base import unknown
-from tvdiff_pyg.settings.plugins import load_all_plugins
+from tvdiff_pyg.settings.plugins import OUTSIDE_METRICS, load_all_plugins
 
 ACCURACY = ("recall@10", "ndcg@10", "recall@20", "ndcg@20")
 _COSTS = ("train_seconds", "test_seconds", "memory_mb", "gpu_memory_mb")
@@ -20,6 +21,7 @@ ON_REQUEST = {
     "novelty": ("novelty@20",),
     "long-tail": ("long_tail@20",),
     "activity": ("light_ndcg@20", "medium_ndcg@20", "heavy_ndcg@20"),
+    "users": tuple(f"{who}_{name}" for who in ("returning", "new") for name in ACCURACY[2:]),
     "popularity": ("head_recall@20", "tail_recall@20"),
     "cpu": ("cpu_seconds",),
 }
@@ -80,13 +82,18 @@ class Experiment(_Declared):
     """The figures that were asked for besides."""
 
     def showing(self, also: str | None) -> Self:
-        """The same experiment, with the figures of ``a,b,c`` or of ``all`` as well."""
+        """The same experiment, with the figures of ``a,b,c`` or of ``all``, and outside metrics."""
         asked = [name.strip().replace("_", "-") for name in (also or "").split(",") if name.strip()]
         for name in asked:
             if name not in (*ON_REQUEST, "all"):
                 raise unknown("figure", name, [*ON_REQUEST, "all"])
         kinds = [names for kind, names in ON_REQUEST.items() if kind in asked or "all" in asked]
-        return self.model_copy(update={"also": tuple(name for names in kinds for name in names)})
+        names = chain(self.also, *kinds, (f"{name}@20" for name in OUTSIDE_METRICS))
+        return self.model_copy(update={"also": tuple(dict.fromkeys(names))})
+
+    @property
+    def outside_figures(self) -> list[str]:
+        return [name for name in self.also if name not in chain(*ON_REQUEST.values())]
 
     def titled(self, titles: Sequence[str]) -> Self:
         """The same experiment, with each label naming the model that its row really trains.

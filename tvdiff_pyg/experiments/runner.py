@@ -84,6 +84,7 @@ def _lay_out(
     """Settle each row's label, its settings and its jobs."""
     size = plan.data.size
     experiment = experiment.titled([request.config(row, size).title for row in experiment.rows])
+    experiment = experiment.showing("users" if plan.config.data.split == "time" else None)
     searches: dict[str, Tuning] = {}
     if request.trials:
         from tvdiff_pyg.experiments.tuning import tune_rows  # Needs Optuna.
@@ -118,6 +119,7 @@ def _report(layout: Layout, plan: Plan, failures: Mapping[str, str], log: Log) -
     lengths = graph.layout.host_degree[tested].numpy()
     by_activity = ON_REQUEST["activity"][0] in experiment.also
     members = activity_members(lengths) if by_activity else {}
+    members |= {"new": lengths == 0, "returning": lengths > 0}
     measured = {
         label: read_measurements(done, experiment.also, members)
         for label, seeds in layout.jobs.items()

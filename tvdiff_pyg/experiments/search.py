@@ -64,15 +64,22 @@ class Search:
     space: dict[str, BaseDistribution]
     file: Path
     deadline: float
+    metric: str
+    """The validation figure that is maximised."""
 
     @classmethod
     def open(
-        cls, plan: Plan, space: dict[str, BaseDistribution], file: Path, deadline: float
+        cls,
+        plan: Plan,
+        space: dict[str, BaseDistribution],
+        file: Path,
+        deadline: float,
+        metric: str = DECIDING_METRIC,
     ) -> Self:
         """Begin a search, or take up the one that an earlier call left."""
         if plan.data.validation.nnz == 0:
             raise DataError("There are too few pairs to hold any back for validation.")
-        return cls(plan, _open_study(file, plan, space), space, file, deadline)
+        return cls(plan, _open_study(file, plan, space, metric), space, file, deadline, metric)
 
     def run(self, trials: int, log: Log) -> None:
         """Search until ``trials`` trials have ended, or the deadline has come."""
@@ -113,7 +120,7 @@ class Search:
             return f"failed: {what}. {error}"
         self.study.tell(trial, score)
         mark = "*" if self.study.best_trial.number == trial.number else ""
-        return f"validation {DECIDING_METRIC} {score:.4f}{mark}: {what}"
+        return f"validation {self.metric} {score:.4f}{mark}: {what}"
 
     def _score(self, trial: optuna.Trial, config: RunConfig) -> float:
         best: dict[str, float] = {}
@@ -121,7 +128,8 @@ class Search:
         def watch(event: Event) -> None:
             self._check_time()
             if isinstance(event, EpochFinished):
-                best[event.stage] = max(best.get(event.stage, 0), event.metrics[DECIDING_METRIC])
+                value = event.metrics[self.metric]
+                best[event.stage] = max(best.get(event.stage, value), value)
                 # Each stage has its own range of steps, so only like is compared with like.
                 trial.report(best[event.stage], (len(best) - 1) * event.epochs + event.epoch)
                 if trial.should_prune():
@@ -130,7 +138,7 @@ class Search:
         start = time.process_time()
         try:
             with explaining_memory_errors(self.plan.data.train.device):
-                return select(config, self.plan.data, watch)[1].metrics[DECIDING_METRIC]
+                return select(config, self.plan.data, watch)[1].metrics[self.metric]
         finally:
             trial.set_user_attr("cpu_seconds", time.process_time() - start)
 
@@ -149,7 +157,7 @@ class Search:
         reading = {name: getattr(base.data, name) for name in (*base.data.changed(), *splitting)}
         values = {"model": base.model, "preset": base.preset, **settings, **reading}
         values |= {"epochs": base.training.epochs, "patience": base.training.patience}
-        score = f"validation {DECIDING_METRIC} {best.value:.4f}"
+        score = f"validation {self.metric} {best.value:.4f}"
         lines = [f"# {base.title}, from tvdiff-pyg tune, at {score}."]
         lines += [f"{name} = {_toml(value)}" for name, value in values.items()]
         write_text(self.file, "\n".join(lines) + "\n")
@@ -165,7 +173,9 @@ def count_states(trials: Collection[FrozenTrial]) -> dict[str, int]:
     }
 
 
-def _open_study(file: Path, plan: Plan, space: Mapping[str, BaseDistribution]) -> optuna.Study:
+def _open_study(
+    file: Path, plan: Plan, space: Mapping[str, BaseDistribution], metric: str
+) -> optuna.Study:
     journal = file.with_name(f"{file.stem}.trials.jsonl")
     if file.exists() and not journal.exists():
         raise RunError(f"{file} already exists. Choose another {option('out')}, or delete it.")
@@ -181,10 +191,11 @@ def _open_study(file: Path, plan: Plan, space: Mapping[str, BaseDistribution]) -
     basis = {
         "data": plan.data.summary(plan.dropped).fingerprint,
         "search space": repr(space),
+        "metric": metric,
         **result_settings(plan.config),
     }
     # A search from before a setting existed ran with that setting's default.
-    defaults = TrainingSettings().model_dump(mode="json")
+    defaults = TrainingSettings().model_dump(mode="json") | {"metric": DECIDING_METRIC}
     defaults |= model_info(plan.config.model).settings().model_dump(mode="json")
     before = defaults | study.user_attrs.get("basis", basis)
     has_results = any(trial.state.is_finished() for trial in study.trials)

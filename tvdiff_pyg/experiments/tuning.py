@@ -10,6 +10,7 @@ import torch
 from optuna.trial import TrialState
 
 from tvdiff_pyg.errors import SettingsError, TrainingError
+from tvdiff_pyg.evaluation.metrics import CUTOFFS, gains
 from tvdiff_pyg.experiments.definitions import Variant
 from tvdiff_pyg.experiments.jobs.pool import Log
 from tvdiff_pyg.experiments.jobs.request import ExperimentRequest, default_folder
@@ -19,18 +20,21 @@ from tvdiff_pyg.experiments.search import Search, count_states, search_space
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs.events import Record
 from tvdiff_pyg.settings import resolve_config
+from tvdiff_pyg.settings.base import unknown
 from tvdiff_pyg.training.checks import require_trainable
+from tvdiff_pyg.training.monitor import DECIDING_METRIC
 from tvdiff_pyg.training.plan import Plan, make_plan
 
 
 class TuningResult(Record):
-    """The outcome of a search. Scores are NDCG@20 on validation pairs."""
+    """The outcome of a search. Scores are of ``metric``, on validation pairs."""
 
     model: str
+    metric: str
     config: str
     """The settings file."""
     settings: dict[str, Any]
-    """The best trial's values of the settings that were searched."""
+    """The chosen trial's values of the settings that were searched."""
     best_score: float
     preset_score: float | None
     trials: dict[str, int]
@@ -44,6 +48,7 @@ def tune(
     budget: float | None,
     out: Path | None,
     log: Log,
+    metric: str = DECIDING_METRIC,
 ) -> TuningResult:
     """Search until there are ``trials`` trials or ``budget`` minutes are spent.
 
@@ -55,13 +60,15 @@ def tune(
     config = resolve_config(source, values)
     if config.training.protocol != "validation":
         raise SettingsError("tune never chooses on test pairs: leave out protocol.")
+    if metric not in (known := [f"{name}@{k}" for name in gains() for k in CUTOFFS]):
+        raise unknown("metric to maximise", metric, known)
     file = out or default_folder(source) / f"tuned-{config.model}.toml"
     # With a refit, pairs are held back under any split.
     plan = make_plan(source, {"deploy": False, **values, "refit": True})
     if not (space := search_space(plan.config, fixed=values)):
         raise SettingsError(f"{config.title} has no setting left to search.")
     require_trainable(plan.config, plan.data)
-    search = Search.open(plan, space, file, deadline)
+    search = Search.open(plan, space, file, deadline, metric)
     search.run(trials, log)
 
     if (settings := search.save_best()) is None:
@@ -71,6 +78,7 @@ def tune(
         )
     return TuningResult(
         model=config.model,
+        metric=metric,
         config=str(file),
         settings={name: settings[name] for name in space},
         best_score=search.study.best_value,

@@ -1,6 +1,7 @@
 """Giving a model the name by which every command finds it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ from tvdiff_pyg.models.base import Model
 from tvdiff_pyg.settings import ModelInfo, ModelSettings, model_info
 from tvdiff_pyg.settings.checks import check_info
 from tvdiff_pyg.settings.models import built_in_models, built_in_modules, model_table
-from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS, file_of
+from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS, enter
 
 ModelClassT = TypeVar("ModelClassT", bound=type[Model[Any]])
 
@@ -32,7 +33,7 @@ def register_model(name: str | ModelInfo) -> Callable[[ModelClassT], ModelClassT
     """A class decorator that offers a :class:`Model` to every command, and to ``Recommender``.
 
     The class needs only :meth:`~Model.scorer`. Its ``settings_class``, ``presets`` and
-    ``search_space`` come with it::
+    ``search_space`` come with it, and a subclass of a registered model inherits that one's::
 
         @register_model("mine")
         class Mine(Model):
@@ -53,11 +54,10 @@ def register_model(name: str | ModelInfo) -> Callable[[ModelClassT], ModelClassT
         info = name if isinstance(name, ModelInfo) else _info_from_class(name, model)
         # On the class, so that a subclass inherits them.
         model.settings_class, model.serves_baskets = info.settings, info.serves_baskets
-        model.presets, model.search_space = info.presets, info.search_space
+        model.search_space = info.search_space
         if info is not built_in_models().get(info.name):
             check_info(info)
-            _require_free(info.name, model)
-            OUTSIDE_MODELS[info.name] = model
+            enter(OUTSIDE_MODELS, "model", info.name, model, built_in_models())
         model_table()[info.name], MODELS[info.name] = info, model
         return model
 
@@ -78,32 +78,24 @@ def _check_class(model: Any) -> None:
 
 
 def _info_from_class(name: str, model: type[Model[Any]]) -> ModelInfo:
-    # What has no class attribute comes from the nearest registered base.
-    known = {registered: model_table()[other] for other, registered in MODELS.items()}
-    base = next((known[base] for base in model.__mro__[1:] if base in known), None)
-    same_search = base and base.search_space is model.search_space
-    return ModelInfo(
-        name=name,
-        title=model.title or name,
-        paper=model.paper,
-        settings=model.settings_class,
-        serves_baskets=model.serves_baskets,
-        presets=model.presets,
-        search_space=model.search_space,
-        search_space_when=base.search_space_when if base and same_search else {},
-        has_stages=model.stages is not Model.stages,
-        needs=base.needs if base else None,
-        extra=base.extra if base else None,
+    own: dict[str, Any] = {
+        "name": name,
+        "title": vars(model).get("title") or name,  # An inherited one would name two rows alike.
+        "paper": model.paper,
+        "settings": model.settings_class,
+        "serves_baskets": model.serves_baskets,
+        "search_space": model.search_space,
+        "has_stages": model.stages is not Model.stages,
+    }
+    infos = {registered: model_table()[other] for other, registered in MODELS.items()}
+    parent = next((base for base in model.__mro__[1:] if base in infos), None)
+    if parent is None or not issubclass(model.settings_class, parent.settings_class):
+        return ModelInfo(**own, presets=model.presets)
+    base = infos[parent]
+    return replace(
+        base,
+        **own,
+        preset_titles={},
+        preset_changes=base.preset_changes + (model.presets,) * (model.presets != parent.presets),
+        search_space_when=base.search_space_when if base.search_space is model.search_space else {},
     )
-
-
-def _require_free(name: str, model: type) -> None:
-    """A class may replace itself, as when a notebook's cell is run again."""
-    owner = OUTSIDE_MODELS.get(name, model)
-    if name in built_in_models() or _place(owner) != _place(model):
-        taker = "a built-in model" if name in built_in_models() else _place(owner)
-        raise SettingsError(f"The model name {name!r} is taken by {taker}. Choose another.")
-
-
-def _place(model: type) -> str:
-    return f"{model.__qualname__} in {file_of(model.__module__) or model.__module__}"

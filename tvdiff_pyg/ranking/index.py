@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.ranking.links import Floats, Items, take_turns
+from tvdiff_pyg.ranking.outside import outside_signal, require_sound
 from tvdiff_pyg.ranking.past import Facts, Past
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal
@@ -66,7 +67,12 @@ class Index:
         past, left_out = Past(rows, settings.least_degree), settings.left_out
         kinds = [kind for kind in (KINDS if settings.ranker else _BLENDED) if kind.suits(past)]
         kinds = [kind for kind in kinds if kind is Trend or kind.name not in left_out]
-        return cls(past.facts, {kind.name: kind.build(past) for kind in kinds}, sorted(left_out))
+        signals = {kind.name: kind.build(past) for kind in kinds}
+        for name in settings.outside_in_use if settings.ranker else ():
+            if (outside := outside_signal(name)).suits(past):
+                signals[name] = outside.build(past)
+                require_sound(signals[name], past)
+        return cls(past.facts, signals, sorted(left_out))
 
     def with_denoiser(self, denoiser: Denoiser | None) -> Self:
         return replace(self, signals=self.signals | {Denoiser.name: denoiser}) if denoiser else self

@@ -16,6 +16,7 @@ from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.ranking.blend import Blend
 from tvdiff_pyg.ranking.index import KINDS, Index
 from tvdiff_pyg.ranking.links import Links
+from tvdiff_pyg.ranking.outside import outside_signal
 from tvdiff_pyg.ranking.past import Facts
 from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.ranking.ranker import Ranker
@@ -74,6 +75,7 @@ def load_index(folder: RunFolder, mapped: bool = False) -> tuple[Pipeline, Known
     with reading(folder.index_file, *_FAULTS, remedy=REMEDY):
         arrays, about = _load(folder.index_file, mapped and sys.platform != "win32")
         kinds = {kind.name: kind for kind in KINDS} | {Denoiser.name: Denoiser}
+        kinds |= {name: outside_signal(name) for name in about["signals"] if name not in kinds}
         signals = {name: _assemble(kinds[name], name, arrays) for name in about["signals"]}
         index = Index(Facts(**about["facts"]), signals, about["left_out"])
         known = _assemble(Known, "known", arrays)
@@ -116,7 +118,7 @@ def _load(path: Path, mapped: bool) -> tuple[dict[str, NDArray[Any]], dict[str, 
 
 
 def _arrays_of(part: Any, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
-    if not _field_names(type(part)):
+    if not (is_dataclass(part) or _field_names(type(part))):
         yield name, np.ascontiguousarray(part)
     for field in _field_names(type(part)):
         yield from _arrays_of(getattr(part, field), f"{name}.{field}")

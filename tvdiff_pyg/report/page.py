@@ -45,7 +45,7 @@ def _result_with_counts(run: ServedRun) -> Result:
         raise RunError(f"{run.folder.path} has not finished, so it has no backtest to report.")
     if result.backtest or not result.test:
         return result
-    from tvdiff_pyg.storage.trained import evaluate_run  # Formats 1 and 2 kept no counts.
+    from tvdiff_pyg.storage.judging import evaluate_run  # Formats 1 and 2 kept no counts.
 
     return evaluate_run(run.folder.path, device=run.model.device)
 

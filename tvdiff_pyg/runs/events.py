@@ -148,6 +148,9 @@ class Note(_Event):
 
     type: Literal["note"] = "note"
     message: str
+    figures: dict[str, float] = {}
+    """The monitored figures that it tells of: a ``baseline``'s, or else the whole model's."""
+    baseline: str = ""
 
 
 class Progress(_Event):

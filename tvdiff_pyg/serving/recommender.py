@@ -16,7 +16,7 @@ from tvdiff_pyg.runs.copying import copy_run
 from tvdiff_pyg.serving.answering import Answering
 from tvdiff_pyg.serving.export import export_vectors
 from tvdiff_pyg.serving.output import Output, require_no_source
-from tvdiff_pyg.serving.records import Recommendation
+from tvdiff_pyg.serving.records import Recommendation, warn
 from tvdiff_pyg.serving.rules import whole_number
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.serving.vocabulary import as_list, as_text
@@ -145,12 +145,20 @@ class Recommender(Answering):
         """Copy the run to a new folder, which :meth:`load` and every command can open."""
         copy_run(self._run.folder, Path(path).expanduser())
 
-    def evaluate(self, k: int | Iterable[int] = ()) -> dict[str, Any]:
+    def evaluate(
+        self,
+        k: int | Iterable[int] = (),
+        *,
+        lists: str | Path | None = None,
+        trec: str | Path | None = None,
+    ) -> dict[str, Any]:
         """What ``evaluate --json`` prints: ``test`` and ``popularity`` at 10, 20 and each ``k``."""
-        from tvdiff_pyg.storage.trained import evaluate_run
+        from tvdiff_pyg.storage.judging import evaluate_run
 
         cutoffs = [whole_number(one) for one in (k if isinstance(k, Iterable) else [k])]
-        result = evaluate_run(self._run.folder.path, cutoffs, self._run.model.device)
+        result = evaluate_run(
+            self._run.folder.path, cutoffs, self._run.model.device, lists, trec, warn
+        )
         return result.model_dump(mode="json")
 
     def export(self, folder: str | Path) -> dict[str, Any]:

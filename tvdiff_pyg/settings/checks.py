@@ -35,10 +35,12 @@ def _of_settings(info: ModelInfo) -> Iterator[str]:
 
 def _of_presets(info: ModelInfo) -> Iterator[str]:
     known = {*info.settings.model_fields, *_RESERVED} - {"model", "preset"}
-    for preset, table in info.presets.items():
+    tables = [entry for each in (info.presets, *info.preset_changes) for entry in each.items()]
+    for preset, table in tables:
         if not isinstance(table, Mapping):
             yield f'Presets are written as {{"default": {{"{preset}": {table!r}}}}}.'
-            continue
+            return
+    for preset, table in tables:
         for source in table:
             for name in info.preset_values(preset, source).keys() - known:
                 yield f"Its preset {preset!r} is wrong. {unknown('setting', name, known)}"

@@ -10,6 +10,8 @@ from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.settings.base import DataSize, ModelSettings, Settings, unknown
 from tvdiff_pyg.settings.data import DataSettings
 from tvdiff_pyg.settings.models import model_info, model_table
+from tvdiff_pyg.settings.plugins import OUTSIDE_SIGNALS
+from tvdiff_pyg.settings.ranker import RankerSettings
 from tvdiff_pyg.settings.training import TrainingSettings
 
 
@@ -59,6 +61,8 @@ def resolve_config(
     info = model_info(str(given.pop("model", "tvdiff")))
     preset = str(given.pop("preset", "default"))
     merged = info.preset_values(preset, source, size) | info.settings.implied_by(given) | given
+    if issubclass(info.settings, RankerSettings):  # Recorded, since they change the results.
+        merged.setdefault("outside_signals", ",".join(OUTSIDE_SIGNALS))
     known = {
         *DataSettings.model_fields,
         *TrainingSettings.model_fields,

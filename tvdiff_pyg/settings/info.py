@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any, Literal
 
 from tvdiff_pyg.settings.base import DataSize, GradientSettings, ModelSettings, unknown
@@ -29,6 +30,8 @@ class ModelInfo:
     serves_baskets: bool
     """Whether it scores from a history alone, and so can serve a user it never saw."""
     presets: Presets = field(default_factory=dict, hash=False)
+    preset_changes: tuple[Presets, ...] = field(default=(), hash=False)
+    """Each subclass's own presets. They come after its parent's, and after the size rule."""
     preset_titles: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The titles of those presets that make it another model than its paper's."""
     search_space: SearchSpace = field(default_factory=dict, hash=False)
@@ -56,7 +59,7 @@ class ModelInfo:
     @property
     def preset_names(self) -> tuple[str, ...]:
         """The presets that every model has, and then its own."""
-        return tuple(dict.fromkeys((*PRESETS, *self.presets)))
+        return tuple(dict.fromkeys(chain(PRESETS, self.presets, *self.preset_changes)))
 
     def title_for(self, preset: str) -> str:
         """What a result of this preset is called."""
@@ -71,12 +74,14 @@ class ModelInfo:
         """
         if preset not in self.preset_names:
             raise unknown("preset", preset, self.preset_names)
-        table = self.presets.get(preset, {})
-        shared = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
-        own = table.get(source)
-        if preset == "default" and size and (size.cold_start or not isinstance(own, Mapping)):
-            return shared | self.settings.for_size(size)
-        return shared | dict(own) if isinstance(own, Mapping) else shared
+        values, own = _parts(self.presets.get(preset, {}), source)
+        if preset == "default" and size and (size.cold_start or own is None):
+            own = self.settings.for_size(size)
+        values |= own or {}
+        for changes in self.preset_changes:
+            shared, own = _parts(changes.get(preset, {}), source)
+            values |= shared | (own or {})
+        return values
 
     def search_space_for(self, hyperparameters: Mapping[str, Any]) -> SearchSpace:
         """The space of a search that starts from these values."""
@@ -84,3 +89,9 @@ class ModelInfo:
             if space := self.search_space_when.get(f"{name}={value}"):
                 return space
         return self.search_space
+
+
+def _parts(table: Mapping[str, Any], source: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """A preset's values for any data, and those for this source."""
+    shared = {name: value for name, value in table.items() if not isinstance(value, Mapping)}
+    return shared, dict(table[source]) if isinstance(table.get(source), Mapping) else None

@@ -6,10 +6,9 @@ from importlib import import_module
 from importlib.resources import files
 
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.options import option, spells_flags
 from tvdiff_pyg.settings.base import unknown
 from tvdiff_pyg.settings.info import ModelInfo
-from tvdiff_pyg.settings.plugins import load_all_plugins
+from tvdiff_pyg.settings.plugins import how_to_load, load_all_plugins
 
 
 @cache
@@ -41,11 +40,7 @@ def model_info(name: str) -> ModelInfo:
     table = model_table()
     failures = [] if name in table else load_all_plugins()
     if name not in table:
-        advice = (
-            f"give {option('plugin')} with the file or module that registers it"
-            if spells_flags()
-            else "first import the module that registers it"
-        )
-        sentences = (unknown("model", name, table), f"For an outside model, {advice}.", *failures)
+        advice = f"For an outside model, {how_to_load()}."
+        sentences = (unknown("model", name, table), advice, *failures)
         raise SettingsError(" ".join(map(str, sentences)))
     return table[name]

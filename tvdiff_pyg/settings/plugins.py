@@ -1,8 +1,10 @@
-"""Importing outside models. Only the user and installed packages name what is imported."""
+"""Importing plugins. Only the user and installed packages name what is imported."""
 
 import os
+import re
 import sys
 import traceback
+from collections.abc import Collection
 from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.metadata import EntryPoints, entry_points
@@ -11,13 +13,38 @@ from pathlib import Path
 from types import ModuleType
 
 from tvdiff_pyg.errors import SettingsError, TVDiffError
+from tvdiff_pyg.options import option, spells_flags
 
 VARIABLE = "TVDIFF_PLUGINS"
 ENTRY_POINT_GROUP = "tvdiff_pyg.models"
 
 OUTSIDE_MODELS: dict[str, type] = {}
 """The classes that were registered from outside the library, by name."""
-_plugin_of: dict[str, str] = {}
+OUTSIDE_SIGNALS: dict[str, type] = {}
+OUTSIDE_METRICS: dict[str, type] = {}
+_plugin_of: dict[type, str] = {}
+
+
+def enter(table: dict[str, type], noun: str, name: str, new: type, taken: Collection[str]) -> None:
+    """Put a class in its table. It may replace itself, as when a notebook's cell is run again."""
+    owner = table.get(name, new)
+    if name in taken or _place(owner) != _place(new):
+        taker = f"a built-in {noun}" if name in taken else _place(owner)
+        raise SettingsError(f"The {noun} name {name!r} is taken by {taker}. Choose another.")
+    table[name] = new
+
+
+def require_word(noun: str, name: object) -> None:
+    if not (isinstance(name, str) and re.fullmatch(r"[a-z]\w*", name, re.ASCII)):
+        raise SettingsError(
+            f'register_{noun} takes a name in lower case, as in @register_{noun}("my_{noun}").'
+        )
+
+
+def how_to_load() -> str:
+    if spells_flags():
+        return f"give {option('plugin')} with the file or module that registers it"
+    return "first import the module that registers it"
 
 
 def named_plugins() -> list[str]:
@@ -35,8 +62,8 @@ def installed_plugins() -> EntryPoints:
 
 
 def load_plugin(plugin: str) -> None:
-    """Import a ``.py`` file or a module that registers models. A second call does nothing."""
-    is_file, before = plugin.endswith(".py"), dict(OUTSIDE_MODELS)
+    """Import a ``.py`` file or a module that registers something. A second call does nothing."""
+    is_file, before = plugin.endswith(".py"), _registered()
     if is_file and not Path(plugin).is_file():
         raise SettingsError(f"The plugin {plugin} is not a file.")
     try:
@@ -44,19 +71,23 @@ def load_plugin(plugin: str) -> None:
             module = _import_file(Path(plugin).resolve()) if is_file else import_module(plugin)
     except (Exception, SystemExit) as error:
         raise SettingsError(f"Cannot load the plugin {plugin}. {_cause(error, plugin)}") from error
-    new = [name for name, model in OUTSIDE_MODELS.items() if before.get(name) is not model]
+    new = [each for each in _registered() if each not in before]
     _plugin_of.update(dict.fromkeys(new, str(module.__file__) if is_file else plugin))
-    if not new and not _offers_a_model(module):
+    if not new and not _offers_a_class(module):
         raise SettingsError(
-            f"The plugin {plugin} registers no model. Decorate a subclass of Model with "
-            '@register_model("name"), at the top level of its file.'
+            f"The plugin {plugin} registers no model, signal or metric. Decorate a class with "
+            '@register_model("name") or its like, at the top level of its file.'
         )
+
+
+def load_named_plugins() -> None:
+    for plugin in named_plugins():
+        load_plugin(plugin)
 
 
 def load_all_plugins() -> list[str]:
     """Import the named and the installed plugins. Returns why installed ones failed, if any did."""
-    for plugin in named_plugins():
-        load_plugin(plugin)
+    load_named_plugins()
     failures = []
     for entry in installed_plugins():
         try:
@@ -66,16 +97,26 @@ def load_all_plugins() -> list[str]:
     return failures
 
 
-def plugin_of(model: str) -> str | None:
-    """What another process must load to know a model. None if it is built in or has no file."""
-    if model not in OUTSIDE_MODELS:
-        return None
-    module = OUTSIDE_MODELS[model].__module__
+def loaded_plugins() -> list[str]:
+    """What another process must load to know what this one does. A notebook's class has none."""
+    return [*dict.fromkeys(filter(None, map(_source, _registered())))]
+
+
+def _registered() -> list[type]:
+    return [*OUTSIDE_MODELS.values(), *OUTSIDE_SIGNALS.values(), *OUTSIDE_METRICS.values()]
+
+
+def _source(each: type) -> str | None:
+    module = each.__module__
     in_package = getattr(sys.modules.get(module), "__package__", None) and module != "__main__"
-    return _plugin_of.get(model) or (module if in_package else file_of(module))
+    return _plugin_of.get(each) or (module if in_package else _file_of(module))
 
 
-def file_of(module: str) -> str | None:
+def _place(each: type) -> str:
+    return f"{each.__qualname__} in {_file_of(each.__module__) or each.__module__}"
+
+
+def _file_of(module: str) -> str | None:
     """A loaded module's source file. A notebook has none."""
     file = str(getattr(sys.modules.get(module), "__file__", None))
     return os.path.realpath(file) if file.endswith(".py") else None
@@ -100,19 +141,19 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def _module_in(path: Path) -> ModuleType | None:
-    """The module of that file, if an earlier import of it registered a model."""
-    for name, model in OUTSIDE_MODELS.items():
-        if str(path) in (_plugin_of.get(name), file_of(model.__module__)):
-            return sys.modules[model.__module__]
+    """The module of that file, if an earlier import of it registered something."""
+    for each in _registered():
+        if str(path) in (_plugin_of.get(each), _file_of(each.__module__)):
+            return sys.modules[each.__module__]
     return None
 
 
-def _offers_a_model(module: ModuleType) -> bool:
+def _offers_a_class(module: ModuleType) -> bool:
     return any(
-        _plugin_of.get(name) == module.__name__
-        or f"{model.__module__}.".startswith(f"{module.__name__}.")
-        or any(value is model for value in vars(module).values())
-        for name, model in OUTSIDE_MODELS.items()
+        _plugin_of.get(each) == module.__name__
+        or f"{each.__module__}.".startswith(f"{module.__name__}.")
+        or any(value is each for value in vars(module).values())
+        for each in _registered()
     )
 
 

@@ -1,6 +1,8 @@
 """The settings of a model whose last stage is the ranker."""
 
-from pydantic import Field, field_validator
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
 
 from tvdiff_pyg.settings.base import ModelSettings, unknown
 
@@ -37,18 +39,28 @@ class RankerSettings(ModelSettings):
     """Ranker: the most validation users that it learns from."""
     without_signals: str = ""
     """Ranker: signals to leave out, separated by commas, such as trend,order."""
+    outside_signals: str = ""
+    """Ranker: the signals of plugins that it reads. By default, all that are loaded."""
     least_degree: int = Field(default=0, ge=0)
     """Ranker: rarer items look as if they had this many users. For data cut to a minimum."""
 
-    @field_validator("without_signals", mode="before")
+    @field_validator("without_signals", "outside_signals", mode="before")
     @classmethod
-    def _known_signals(cls, names: str | None) -> str:
-        left_out = _split(str(names or ""))
-        for name in left_out - {*SIGNALS}:
-            raise unknown("signal", name, SIGNALS)
-        if {"item_graph", "trend"} <= left_out:
-            raise ValueError("keep item_graph or trend, which find the candidates")
-        return ",".join(sorted(left_out))
+    def _sorted(cls, names: str | None) -> str:
+        return ",".join(sorted(_split(str(names or ""))))
+
+    @model_validator(mode="after")
+    def _known_signals(self) -> Self:
+        known = (*SIGNALS, *_split(self.outside_signals))
+        for name in self.left_out - {*known}:
+            raise unknown("signal", name, known)
+        if {"item_graph", "trend"} <= self.left_out:
+            raise ValueError("without_signals must keep item_graph or trend, to find candidates")
+        return self
+
+    @property
+    def outside_in_use(self) -> list[str]:
+        return sorted(_split(self.outside_signals) - self.left_out)
 
     @property
     def left_out(self) -> set[str]:

@@ -25,18 +25,17 @@ from tvdiff_pyg.models import MODELS, Model, Scorer, TVDiff
 from tvdiff_pyg.models.last_stage import denoiser_of, pipeline_of
 from tvdiff_pyg.models.padding import padded
 from tvdiff_pyg.models.tvdiff.sharded.model import ShardedTVDiff
-from tvdiff_pyg.options import option, spells_flags
+from tvdiff_pyg.options import spells_flags
 from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.ranking.ranker import Ranker
 from tvdiff_pyg.ranking.stored import INDEXED_FORMAT, Known, load_index
-from tvdiff_pyg.runs import Result, RunFolder
+from tvdiff_pyg.runs import RunFolder
 from tvdiff_pyg.runs.damage import REMEDY
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.settings import RunConfig, model_info
 from tvdiff_pyg.settings.plugins import OUTSIDE_MODELS
 from tvdiff_pyg.shard import WHOLE, current_shard
-from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.migration import relearnt_ranker
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.tensors import mmap_tensors
@@ -212,33 +211,3 @@ def _relearnt_ranker(folder: RunFolder, run: TrainedRun) -> Ranker | None:
         first = run.model if run.phase == "train" else _load_model(folder, run.data, "train")
         denoiser = denoiser_of(first)
     return relearnt_ranker(run.data, run.model.settings, denoiser)
-
-
-def evaluate_run(path: str | Path, cutoffs: Sequence[int] = (), device: str = "auto") -> Result:
-    """A run's result, with the test figures measured afresh at 10, 20 and ``cutoffs``."""
-    folder = RunFolder(path)
-    manifest = folder.manifest()
-    if manifest.parent:
-        if {*cutoffs} - {*CUTOFFS}:
-            raise RunError(
-                f"{folder.path} is an update. It has its parent's figures on the new rows, at 10 "
-                "and 20, and cannot be measured again, since it has learnt every row."
-            )
-        return folder.finished_result()
-    if manifest.data.test_pairs == 0:
-        raise RunError(
-            f"{folder.path} has no test pairs. Train with {option('split', 'random')}, or give a "
-            f"file of test pairs with {option('test')}."
-        )
-    trained, result = TrainedRun.load(path, device, judged=True), folder.result()
-    if result is None:
-        state = Checkpoints(folder, "train").state()
-        result = Result(
-            model=manifest.config.model,
-            protocol=manifest.config.training.protocol,
-            best_epoch=state.best_epoch if state else None,
-            refitted=False,
-        )
-    with explaining_memory_errors(trained.model.device, training=False):
-        figures = trained.measure(sorted({*CUTOFFS, *cutoffs})).figures
-    return result.model_copy(update=figures)

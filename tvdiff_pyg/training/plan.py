@@ -12,6 +12,7 @@ from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.hardware import resolve_device
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import RunConfig, model_info, resolve_config
+from tvdiff_pyg.settings.plugins import load_named_plugins
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.text import counted
 
@@ -49,6 +50,7 @@ def make_plan(
         values: Flat settings, as for :func:`~tvdiff_pyg.settings.resolve_config`.
         loaded: The source, if it is already loaded under the same data settings.
     """
+    load_named_plugins()
     name, values = source_name(source), dict(values or {})
     draft = resolve_config(name, values)
     device = resolve_device(draft.training.device)

@@ -1,7 +1,7 @@
 """A whole run: train, choose, refit, read the test pairs once, deploy. It knows no run folder."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -11,8 +11,9 @@ from torch import Tensor
 from tvdiff_pyg.evaluation.final import Measurement
 from tvdiff_pyg.evaluation.metrics import users_with_pairs
 from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory, seeded
-from tvdiff_pyg.models import Model
+from tvdiff_pyg.models import Model, Popularity, Scorer
 from tvdiff_pyg.models.last_stage import denoiser_of, pipeline_of, wants_ranker
+from tvdiff_pyg.models.recent_popularity.model import RecentPopularity
 from tvdiff_pyg.ranking.blend import Blend
 from tvdiff_pyg.ranking.fitting import fit_ranker, signal_shares
 from tvdiff_pyg.ranking.index import Index
@@ -23,7 +24,7 @@ from tvdiff_pyg.ranking.signals.trend import Trend
 from tvdiff_pyg.ranking.stored import Known
 from tvdiff_pyg.runs import Note, Result
 from tvdiff_pyg.runs.events import Phase
-from tvdiff_pyg.settings import RunConfig
+from tvdiff_pyg.settings import RunConfig, model_info
 from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import TrainedRun, build_model
@@ -130,8 +131,9 @@ def select(
     start = time.perf_counter()
     index = monitor.index_for(model.settings) if can_rank else None
     index_seconds = time.perf_counter() - start
-    if index and ItemGraph.name in index.signals:
-        emit(_first_figures(index, monitor, model.settings.candidates))
+    if monitor.split and not model_info(config.model).closed_form:
+        for name, scorer in _baselines(model, index):
+            emit(_figures_note(monitor, monitor.metrics(scorer, scores_empty_history=True), name))
 
     checkpoints = hooks.checkpoints.get("train")
     trainer = Trainer(model, config.training, emit, checkpoints, hooks.should_stop, monitor=monitor)
@@ -144,9 +146,10 @@ def select(
     if index and (ranker := _fit_ranker(model, index, config, data, emit)):
         seconds, chosen = time.perf_counter() - start, monitor.choose_scoring(model)
         pipeline = pipeline_of(model, index, ranker)
+        emit(whole := _figures_note(monitor, monitor.metrics(replace(pipeline, held_out=True))))
         return model, trained._replace(
             chosen=chosen,
-            metrics=monitor.metrics(replace(pipeline, held_out=True)),
+            metrics=whole.figures,
             ranker=ranker,
             ranker_seconds=index_seconds + seconds,
             signal_shares=signal_shares(pipeline, monitor.questions()),
@@ -162,12 +165,21 @@ def select(
     return model, trained._replace(chosen=chosen, metrics=monitor.measure(model))
 
 
-def _first_figures(index: Index, monitor: Monitor, candidates: int) -> Note:
+def _baselines(model: Model[Any], index: Index | None) -> Iterator[tuple[str, Scorer | Pipeline]]:
     """Something to go by while the epochs run."""
-    one_hop = replace(index, signals={n: index.signals[n] for n in (ItemGraph.name, Trend.name)})
-    figures = monitor.metrics(Pipeline(one_hop, Blend(), candidates))
+    if (rows := model.interactions).timestamp is None:
+        yield "popularity", Popularity(rows).scorer()
+    else:
+        yield "trend", RecentPopularity(rows).scorer()
+    if index and ItemGraph.name in index.signals:
+        hop = replace(index, signals={n: index.signals[n] for n in (ItemGraph.name, Trend.name)})
+        yield "one hop", Pipeline(hop, Blend(), model.settings.candidates)
+
+
+def _figures_note(monitor: Monitor, figures: dict[str, float], baseline: str = "") -> Note:
+    who = f"The baseline '{baseline}'" if baseline else "With its ranker, the model"
     shown = " ".join(f"{name} {figures[name]:.4f}" for name in ("recall@20", "ndcg@20"))
-    return Note(message=f"So far, one hop of the item graph gives validation {shown}")
+    return Note(message=f"{who} gives {monitor.split} {shown}", figures=figures, baseline=baseline)
 
 
 def _fit_ranker(

@@ -42,7 +42,8 @@ def test_the_curves_are_the_logged_epochs(cli, runs, drawn):
     cli("plot", runs / "tvdiff", "-k", 10, "--device", "cpu")
     epochs = [event for event in RunFolder(runs / "tvdiff").log.read() if event.type == "epoch"]
     (recall,), (plane,) = drawn["recall"].axes, drawn["plane"].axes
-    curve, best, _ = recall.lines
+    curve, best, _, baseline = recall.lines
+    assert baseline.get_label() == "Baseline: popularity"
     assert list(curve.get_ydata()) == [epoch.metrics["recall@10"] for epoch in epochs]
     assert list(best.get_xdata()) == [epochs[-1].best_epoch]
     assert recall.get_ylabel() == "Recall@10 (validation)"
@@ -83,7 +84,7 @@ def test_the_default_preset_is_named_and_a_loss_term_that_it_lacks_is_not_drawn(
         log.append(epoch(number, losses={"loss": 2, "energy": 0, "entropy": number - 1}))
     cli("plot", tmp_path / "run")
     assert [line.get_label() for line in drawn["loss"].axes[0].lines] == ["total", "entropy term"]
-    assert drawn["ndcg"].axes[0].lines[0].get_label() == "TV-Diff+"
+    assert drawn["ndcg"].axes[0].lines[0].get_label() == "TV-Diff+, denoiser"
 
 
 def test_an_interrupted_plot_leaves_the_old_picture_whole(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ def test_only_a_paper_protocol_run_gets_the_papers_figure(root, runs_in):
     data = from_runs.build_chart("recall", [validation], k=10)
     assert (data.measured_on, data.references) == ("validation", [])
     both = from_runs.build_chart("ndcg", [paper, validation], k=20)
-    assert [curve.label for curve in both.curves] == ["a (test)", "b (validation)"]
+    assert [curve.label for curve in both.curves] == ["a (test)", "b denoiser (validation)"]
 
 
 def test_stages_and_a_refit_are_curves_of_their_own(root, runs_in):

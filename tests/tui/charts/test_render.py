@@ -29,7 +29,7 @@ def test_a_point_is_drawn_beside_its_ticks():
     (best,) = [line for line in lines[1:] if "◆" in line]
     assert best.startswith("0.4┤")
     assert lines[-1][best.index("◆")] == "3"
-    assert lines[0] == "● 0.3000  ◆ best 0.4000 at 3"
+    assert lines[0] == "● 0.3000  ◆ chosen 0.4000 at 3"
 
 
 def test_a_level_is_drawn_at_its_value():

@@ -52,7 +52,10 @@ async def test_runs_are_overlaid_and_their_settings_compared(root, dashboard):
         await user.press("space", "down", "k")
         await user.sees("NDCG@10")
         curves = user.chart("ndcg").curves
-        assert [(c.label, c.colour, len(c.y)) for c in curves] == [("wide", 0, 3), ("narrow", 1, 5)]
+        assert [(c.label, c.colour, len(c.y)) for c in curves] == [
+            ("wide denoiser", 0, 3),
+            ("narrow denoiser", 1, 5),
+        ]
         await user.press("2")
         await user.sees("Settings · 1 of", "hidden   512   8")
         await user.press("escape", "x")
@@ -64,9 +67,9 @@ async def test_a_chart_fills_the_screen_and_is_read_by_epoch(root, dashboard):
     for number, score in enumerate([0.11, 0.33, 0.22], 1):
         log.append(epoch(number, score, best_epoch=min(number, 2)))
     async with dashboard() as user:
-        await user.sees("best 0.3300 at 2")
+        await user.sees("denoiser 0.3300 at 2")
         await user.press("1", "f", "left", "left")
-        await user.sees("at epoch 1", "● 0.1100")
+        await user.sees("at epoch 1", "● denoiser 0.1100")
         assert user.app.focused.region.size == (80, 23)
         await user.press("up")
         await user.sees("Energy–entropy path")
@@ -81,7 +84,7 @@ async def test_odd_series_survive_a_tiny_terminal_and_both_themes(root, dashboar
     for number, score in enumerate([math.nan, 0.2, math.inf, 0.2, math.nan], 1):
         log.append(epoch(number, score, losses={"loss": 1e12}))
     async with dashboard() as user:
-        await user.sees("● nan")
+        await user.sees("◆ denoiser nan")
         await user.pilot.resize_terminal(20, 6)
         await user.press("t", "1", "f", "down", "escape", "2", "3", "n", "escape", "?", "escape")
         await user.pilot.resize_terminal(160, 48)

@@ -67,3 +67,14 @@ async def test_an_older_run_shows_what_it_has(root, dashboard):
             else:
                 await user.sees("did not finish")
             await user.press("down")
+
+
+async def test_carts_and_an_outside_metric_are_shown(root, dashboard):
+    own, cart = scores(0.31, 0.3, **{"f1@20": 0.123}), scores(0.5, 0.4)
+    finish(write_run(root / "a", 2), test=own, cart=cart, cart_baseline=scores(0.25, 0.2))
+    async with dashboard() as user:
+        await user.press("5")
+        await user.sees("The rest of a cart", "F1@20")
+        assert user.line_with("0.3100  ") == "TV-Diff+ 0.3100 0.3000 0.1230"
+        assert user.line_with("0.5000") == "TV-Diff+ 0.5000 0.4000"
+        assert user.line_with("Cosine") == "Cosine over orders 0.2500 0.2000"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tvdiff_pyg.experiments.jobs.job import Job
 from tvdiff_pyg.experiments.jobs.request import ExperimentRequest
 from tvdiff_pyg.options import spells_flags
-from tvdiff_pyg.settings.plugins import plugin_of
+from tvdiff_pyg.settings.plugins import loaded_plugins
 
 if TYPE_CHECKING:
     from tvdiff_pyg.experiments.jobs.worker import SplitArrays
@@ -93,7 +93,7 @@ def _start(job: Job, split: "SplitArrays", workers: int, keep_weights: bool) -> 
     from tvdiff_pyg.experiments.jobs.worker import WorkerOptions, worker_main
 
     start_forkserver()
-    options = WorkerOptions(workers, keep_weights, spells_flags(), plugin_of(job.config.model))
+    options = WorkerOptions(workers, keep_weights, spells_flags(), loaded_plugins())
     errors, child_errors = _CONTEXT.Pipe(duplex=False)
     child_stop, stop = _CONTEXT.Pipe(duplex=False)
     with child_errors, child_stop:

@@ -49,8 +49,7 @@ class WorkerOptions:
     keep_weights: bool
     spell_flags: bool
     """Whether messages name command-line flags, as they do in the parent."""
-    plugin: str | None
-    """The file or module that registers the job's model, if it is an outside one."""
+    plugins: list[str]
 
 
 def worker_main(
@@ -69,7 +68,7 @@ def worker_main(
     try:
         threading.Thread(target=_interrupt_when_closed, args=(stop,), daemon=True).start()
         with spelling_flags(options.spell_flags):
-            _load_model(job.config.model, options.plugin)
+            _load_model(job.config.model, options.plugins)
             run_job(job, split, options.workers > 1, options.keep_weights)
     except KeyboardInterrupt:
         pass
@@ -83,8 +82,8 @@ def failure_reason(error: Exception) -> str:
     return (str(error) if isinstance(error, TVDiffError) else repr(error))[:1000]
 
 
-def _load_model(name: str, plugin: str | None) -> None:
-    if plugin and name not in model_table():
+def _load_model(name: str, plugins: list[str]) -> None:
+    for plugin in plugins:
         load_plugin(plugin)
     if name not in model_table():
         raise SettingsError(

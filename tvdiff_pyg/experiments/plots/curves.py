@@ -16,6 +16,7 @@ from tvdiff_pyg.experiments.jobs.pool import Log
 from tvdiff_pyg.experiments.plots.scatter import plot_users
 from tvdiff_pyg.experiments.plots.style import GREY, colour, line, plain_ticks, subplots
 from tvdiff_pyg.runs import EpochFinished, RunFolder, find_runs
+from tvdiff_pyg.runs.curves import baseline_figures, measured_part, whole_figures
 from tvdiff_pyg.settings import BENCHMARKS
 from tvdiff_pyg.text import plain
 
@@ -36,6 +37,8 @@ class _Series:
     folder: RunFolder
     split: str
     epochs: list[EpochFinished]
+    whole: str
+    """The label of the run's whole model, of which the epochs may measure only a part."""
 
     def metric(self, key: str) -> list[float]:
         """A value for each epoch, or a closed-form model's only one."""
@@ -105,15 +108,16 @@ def _series(name: str, folder: RunFolder, among: dict[str, RunFolder]) -> list[_
     title = plain(folder.manifest().config.title)
     if len(among) > 1:
         splits_differ = len({_split(other) for other in among.values()}) > 1
-        name = f"{name} ({title}, {split})" if splits_differ else f"{name} ({title})"
         # The space keeps a name that starts with an underscore in the legend.
-        return [_Series(f" {name}", folder, split, [[], *stages.values()][-1])]
-    if len(stages) > 1:
-        return [
-            _Series(f"{title}, {stage} stage", folder, split, epochs)
-            for stage, epochs in stages.items()
-        ]
-    return [_Series(title, folder, split, next(iter(stages.values()), []))]
+        title = f" {name} ({title}, {split})" if splits_differ else f" {name} ({title})"
+    part = measured_part(folder.manifest().config) if stages else ""
+    label = f"{title}, {part}" if part else title
+    if len(among) > 1 or len(stages) < 2:
+        return [_Series(label, folder, split, [[], *stages.values()][-1], title)]
+    return [
+        _Series(f"{label}, {stage} stage", folder, split, epochs, title)
+        for stage, epochs in stages.items()
+    ]
 
 
 def _split(folder: RunFolder) -> str:
@@ -125,7 +129,7 @@ def _per_user(folder: RunFolder, device: str) -> PerUser:
         return load_per_user(folder.path)
     from tvdiff_pyg.storage.trained import TrainedRun
 
-    users = TrainedRun.load(folder.path, device).thermodynamics()
+    users = TrainedRun.load(folder.path, device, judged=True).thermodynamics()
     return {name: values.numpy() for name, values in users._asdict().items()}
 
 
@@ -154,11 +158,18 @@ def _ranking(name: str, k: int, panel: Axes, series: Sequence[_Series]) -> None:
         values = each.metric(key)
         _curve(panel, number, each, values, each.label)
         _mark_best(panel, number, each, range(1, len(values) + 1), values)
+        if each.epochs and (whole := whole_figures(each.folder.log.read(), each.folder.result())):
+            look = line(len(series) + number)
+            panel.axhline(whole[key], **look, label=f"{each.whole}, with its ranker")
     # The paper chose its epoch on the test pairs, so its figure compares only with such runs.
     for source in {each.folder.manifest().config.source for each in series if each.split == "test"}:
         if source in BENCHMARKS and (published := BENCHMARKS[source].paper.get(key)):
             label = f"TV-Diff in the paper, {source} (test)"
             panel.axhline(published, color=GREY, linewidth=0.8, label=label)
+    if len({each.folder.path for each in series}) == 1:
+        baselines = baseline_figures(series[0].folder.log.read())
+        for dashes, (label, figures) in zip((":", "-."), baselines.items(), strict=False):
+            panel.axhline(figures[key], color=GREY, linestyle=dashes, label=f"Baseline: {label}")
     panel.set_ylabel(f"{_METRICS[name]}@{k} ({' or '.join(splits)})")
 
 

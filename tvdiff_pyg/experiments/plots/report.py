@@ -9,7 +9,7 @@ from tvdiff_pyg.experiments.definitions import Experiment
 from tvdiff_pyg.experiments.plots.scatter import plot_users
 from tvdiff_pyg.experiments.plots.style import GREY, colour, line, marker, subplots
 from tvdiff_pyg.experiments.reports.record import Report, Row
-from tvdiff_pyg.experiments.reports.tables import heading
+from tvdiff_pyg.experiments.reports.tables import heading, marked
 from tvdiff_pyg.experiments.statistics.measurements import Measurements
 from tvdiff_pyg.text import plain
 
@@ -40,7 +40,7 @@ def plot_report(
     with subplots(paths, len(names), height=0.8 + 0.19 * len(rows)) as axes:
         for number, (panel, name) in enumerate(zip(axes, names, strict=True)):
             (_bars if experiment.plot == "efficiency" else _dots)(panel, rows, name)
-            labels = [plain(row.label) if number % 2 == 0 else "" for row in rows]
+            labels = [plain(marked(row)) if number % 2 == 0 else "" for row in rows]
             panel.set_yticks(range(len(rows)), labels)
             panel.set_ylim(len(rows) - 0.5, -0.5)
             panel.tick_params(axis="y", length=0)
@@ -50,9 +50,10 @@ def plot_report(
 
 def _axis_name(name: str, report: Report) -> str:
     if name not in _METRICS:
-        return heading(name, report)
+        return heading(name, report.shared_times)
     chosen = ", epoch chosen on test" if report.protocol == "paper" else ""
-    return f"Test {heading(name, report)}{chosen}"
+    one_seed = " († one seed)" * any(row.seed_noise_unknown for row in report.rows)
+    return f"Test {heading(name)}{chosen}{one_seed}"
 
 
 def _series(rows: Sequence[Row], name: str) -> tuple[list[float], list[float] | None]:
@@ -91,7 +92,7 @@ def _sweep(panel: Axes, rows: Sequence[Row], name: str, axis: str, report: Repor
     panel.errorbar(
         range(len(rows)), means, spread, fmt="o-", color=colour(0), capsize=2, label=label
     )
-    panel.set_xticks(range(len(rows)), [row.label.replace("–", "\nto ") for row in rows])
+    panel.set_xticks(range(len(rows)), [marked(row).replace("–", "\nto ") for row in rows])
     # Without a least range, differences that are mere noise would fill the panel.
     panel.update_datalim([(0, share * max(means)) for share in (0.96, 1.01)])
     panel.autoscale_view()

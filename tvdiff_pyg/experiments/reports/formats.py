@@ -96,7 +96,11 @@ def _latex(table: Table) -> str:
     layout = layout if numbers else r"p{0.3\linewidth}lp{0.45\linewidth}"
     body = [line(row) + r" \\" for row in table.rows]
     head = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", line(table.headings) + r" \\"]
-    return "\n".join([*head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
+    foot = [r"\bottomrule"]
+    if any("†" in cell for row in table.rows for cell in row):  # Comments do not reach the page.
+        key = r"\footnotesize $^\dagger$ One seed of a random model"
+        foot.append(rf"\multicolumn{{{len(table.headings)}}}{{l}}{{{key}}} \\")
+    return "\n".join([*head, r"\midrule", *body, *foot, r"\end{tabular}"])
 
 
 def _latex_page(title: str, tables: Sequence[Table], notes: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from tvdiff_pyg.experiments.reports.record import Report, Row
 from tvdiff_pyg.experiments.statistics.significance import SIGNIFICANCE_LEVEL
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import model_info
+from tvdiff_pyg.settings.plugins import OUTSIDE_METRICS
 from tvdiff_pyg.text import counted
 
 _PROTOCOLS = {
@@ -29,6 +30,8 @@ _DEFINITIONS = {
     "long_tail@20": "The long tail is all but the most popular fifth of the items.",
     "head_recall@20": "Head and tail recall count the wanted items in the most popular fifth, and "
     "those outside it.",
+    "new_ndcg@20": "A new user has no earlier pair. A model that cannot score one lists the most "
+    "popular items.",
     "cpu_seconds": "CPU time is that of one seed's whole job, with its measuring, on all threads.",
 }
 
@@ -103,7 +106,7 @@ def _tuning_notes(rows: Sequence[Row]) -> Iterator[str]:
         elif tuning.best_trial:
             preset = "failed" if tuning.preset_score is None else f"had {tuning.preset_score:.4f}"
             yield (
-                f"{row.label}: trial {tuning.best_trial} had a validation NDCG@20 of "
+                f"{row.label}: the chosen trial {tuning.best_trial} had a validation NDCG@20 of "
                 f"{tuning.best_score:.4f}, and the preset {preset}. It has "
                 f"{format_settings(tuning.settings)}."
             )
@@ -124,10 +127,12 @@ def _requested_notes(report: Report, also: Collection[str]) -> Iterator[str]:
         )
         yield f"Items in a history: {'; '.join(groups)}."
     kinds = [names for names in ON_REQUEST.values() if names[0] in also]
+    kinds += [(name,) for name in also if name.partition("@")[0] in OUTSIDE_METRICS]
     measured = [row for row in report.rows if row.runs]
     if lacking := [r.label for r in measured if any(r.figures.keys().isdisjoint(k) for k in kinds)]:
         yield (
-            "A figure is blank where a job did not record it, being older or having been killed. "
+            "A figure is blank where a job did not record it, being older, killed or without the "
+            "plugin. "
             f"Delete the folders of these rows to measure them again: {'; '.join(lacking)}."
         )
 

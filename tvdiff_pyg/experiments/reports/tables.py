@@ -1,5 +1,6 @@
 """A report as tables of text, and as the records of a CSV file."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -9,11 +10,7 @@ from tvdiff_pyg.experiments.reports.formats import Table, as_csv, write_formats
 from tvdiff_pyg.experiments.reports.record import Report, Row
 from tvdiff_pyg.experiments.statistics.claims import format_p
 
-HEADINGS = {
-    "recall@10": "Recall@10",
-    "ndcg@10": "NDCG@10",
-    "recall@20": "Recall@20",
-    "ndcg@20": "NDCG@20",
+_HEADINGS = {
     "energy": "U",
     "entropy": "S",
     "delta_energy": "ΔU",
@@ -25,17 +22,10 @@ HEADINGS = {
     "memory_mb": "Memory (MB)",
     "gpu_memory_mb": "GPU (MB)",
     "cpu_seconds": "CPU (s)",
-    "coverage@20": "Coverage@20",
-    "novelty@20": "Novelty@20",
-    "long_tail@20": "Long tail@20",
-    "light_ndcg@20": "Light NDCG@20",
-    "medium_ndcg@20": "Medium NDCG@20",
-    "heavy_ndcg@20": "Heavy NDCG@20",
-    "head_recall@20": "Head Recall@20",
-    "tail_recall@20": "Tail Recall@20",
 }
 _REQUESTED_TABLES = {
     "The lists": ("coverage", "novelty", "long-tail"),
+    "New and returning users": ("users",),
     "By user activity": ("activity",),
     "By item popularity": ("popularity",),
 }
@@ -54,8 +44,25 @@ class Bounded(Protocol):
     def high(self) -> float | None: ...
 
 
-def heading(name: str, report: Report) -> str:
-    return HEADINGS[name].replace("(s)", "(s, shared)" if report.shared_times else "(s)")
+class Labelled(Protocol):
+    """A row of a comparison or of a backtest."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def seed_noise_unknown(self) -> bool: ...
+
+
+def marked(row: Labelled) -> str:
+    """The mark is on the label, so that it stays with any table or plot that is taken alone."""
+    return row.label + "†" * row.seed_noise_unknown
+
+
+def heading(name: str, shared_times: bool = False) -> str:
+    """Such as Tail Recall@20 for ``tail_recall@20``."""
+    words = name.capitalize().replace("_recall", " Recall").replace("_", " ")
+    text = _HEADINGS.get(name) or re.sub("(?i)ndcg", "NDCG", words)
+    return text.replace("(s)", "(s, shared)") if shared_times else text
 
 
 def make_tables(report: Report, experiment: Experiment, brief: bool = False) -> list[Table]:
@@ -63,27 +70,27 @@ def make_tables(report: Report, experiment: Experiment, brief: bool = False) -> 
 
     With ``brief``, as for a terminal, the intervals and differences at 10 are left out.
     """
-    rows, labels = report.rows, [row.label for row in report.rows]
-    tables = [table_of("", labels, _main_columns(report, experiment), report.best)]
+    rows = report.rows
+    tables = [table_of("", rows, _main_columns(report, experiment), report.best)]
     names = [name for name in experiment.columns if not (brief and name.endswith("@10"))]
     further = {
         "95% interval": {
-            HEADINGS[name]: [interval_cell(name, row.figures.get(name)) for row in rows]
+            heading(name): [interval_cell(name, row.figures.get(name)) for row in rows]
             for name in names
         },
         "Less the best": {
-            HEADINGS[name]: [estimate_cell(name, row.differences.get(name)) for row in rows]
+            heading(name): [estimate_cell(name, row.differences.get(name)) for row in rows]
             for name in names
         },
     }
     for corner, kinds in _REQUESTED_TABLES.items():
         further[corner] = {
-            HEADINGS[name]: [estimate_cell(name, row.figures.get(name)) for row in rows]
+            heading(name): [estimate_cell(name, row.figures.get(name)) for row in rows]
             for kind in kinds
             for name in ON_REQUEST[kind]
             if name in experiment.also
         }
-    candidates = (table_of(corner, labels, cells, report.best) for corner, cells in further.items())
+    candidates = (table_of(corner, rows, cells, report.best) for corner, cells in further.items())
     tables += [table for table in candidates if table.headings[1:]]
     return [*tables, *_paper_tables(report)]
 
@@ -95,11 +102,12 @@ def write_tables(report: Report, experiment: Experiment) -> list[Path]:
     return write_formats(stem, title, make_tables(report, experiment), report.notes, data)
 
 
-def table_of(corner: str, labels: Sequence[str], columns: Columns, best: str | None) -> Table:
+def table_of(corner: str, rows: Sequence[Labelled], columns: Columns, best: str | None) -> Table:
     """A table with no empty column."""
     filled = {name: cells for name, cells in columns.items() if any(cells)}
-    rows = [list(row) for row in zip(labels, *filled.values(), strict=True)]
-    return Table([corner, *filled], rows, best=best)
+    lines = [list(line) for line in zip(map(marked, rows), *filled.values(), strict=True)]
+    best = next((marked(row) for row in rows if row.label == best), None)
+    return Table([corner, *filled], lines, best=best)
 
 
 def number_cell(name: str, value: float | None) -> str:
@@ -148,17 +156,17 @@ def _main_columns(report: Report, experiment: Experiment) -> Columns:
     rows = report.rows
     cells = {
         "Tuning": [row.tuning.summary for row in rows],
-        "Seeds": [str(len(row.runs)) + "†" * row.seed_noise_unknown for row in rows],
+        "Seeds": [str(len(row.runs)) for row in rows],
     }
-    for name in experiment.columns:
-        cells[heading(name, report)] = [_measured(row, name) for row in rows]
-        cells[f"Paper's {HEADINGS[name]}"] = [number_cell(name, r.paper.get(name)) for r in rows]
+    for name in (*experiment.columns, *experiment.outside_figures):
+        cells[heading(name, report.shared_times)] = [_measured(row, name) for row in rows]
+        cells[f"Paper's {heading(name)}"] = [number_cell(name, r.paper.get(name)) for r in rows]
         if name == "ndcg@20":
             of_best = any(row.seed_noise_unknown for row in rows if row.label == report.best)
             one_seed = [row.seed_noise_unknown for row in rows]
             cells["p"] = p_cells([row.p_value for row in rows], one_seed, of_best)
     if (cpu := "cpu_seconds") in experiment.also:
-        cells[heading(cpu, report)] = [_measured(row, cpu) for row in rows]
+        cells[heading(cpu, report.shared_times)] = [_measured(row, cpu) for row in rows]
         cells["Tuning CPU (s)"] = [number_cell(cpu, row.tuning.cpu_seconds) for row in rows]
     return cells
 
@@ -191,7 +199,7 @@ def _csv(report: Report) -> str:
     for row in report.rows:
         record: dict[str, object] = {"label": row.label, "model": row.model, "preset": row.preset}
         record |= {"protocol": report.protocol, "seeds": len(row.runs), "p_value": row.p_value}
-        record["shared_times"] = report.shared_times
+        record |= {"shared_times": report.shared_times, "highest": row.label == report.best}
         for name, figure in row.figures.items():
             record |= {name: figure.mean, f"{name}_std": figure.std}
         record |= {f"paper_{name}": value for name, value in row.paper.items()}

@@ -63,8 +63,9 @@ def read_measurements(jobs: list[Job], also: Collection[str], activity: Members)
             if value is not None:
                 figures.setdefault(name, []).append(value)
         paths += [[e.thermodynamics for e in stage if e.thermodynamics] for stage in stages[-1:]]
-    if len(figures.get("cpu_seconds", jobs)) < len(jobs):
-        del figures["cpu_seconds"]
+    for name in also:
+        if len(figures.get(name, jobs)) < len(jobs):
+            del figures[name]
 
     by_seed = _read_users(jobs, activity)
     for name in also:
@@ -105,5 +106,6 @@ def _read_users(jobs: list[Job], activity: Members) -> dict[str, Values]:
     for name in ("energy", "entropy"):
         found[f"delta_{name}"] = found[name] - found[f"data_{name}"]
     for group, members in activity.items():
-        found[f"{group}_ndcg@20"] = np.where(members, found["ndcg@20"], np.nan)
+        for name in ("recall@20", "ndcg@20"):
+            found[f"{group}_{name}"] = np.where(members, found[name], np.nan)
     return found

@@ -112,7 +112,8 @@ class PaperTVDiff(Model[SettingsT]):
     def predict(self, history: SparseMatrix, positives: Tensor | None) -> Prediction:
         """Noise each row to a random step, and denoise it."""
         t = self.schedule.sample_steps(history.shape[0])
-        users = self.user_vectors(self.noised(history, t), self.denoiser.time_branch(t))
+        projected = self.noised(self.inputs(history), t)
+        users = self.user_vectors(projected, self.denoiser.time_branch(t))
         return Prediction(users, self.item_vectors(), history, t, positives)
 
     def free_energy(self, prediction: Prediction, sampler: ARGumbelSampler) -> dict[str, Tensor]:
@@ -125,10 +126,14 @@ class PaperTVDiff(Model[SettingsT]):
         terms = self.criterion(users, items, target, negatives, positives, self._distinct_items)
         return dict(terms._asdict())
 
-    def noised(self, history: SparseMatrix, t: Tensor) -> Tensor:
+    def inputs(self, history: SparseMatrix) -> SparseMatrix:
+        """x, from histories."""
+        return history
+
+    def noised(self, x: SparseMatrix, t: Tensor) -> Tensor:
         """Dropout(x_t) W_I."""
         s, weight = self.settings, self.denoiser.input_weight
-        return project_noised(history, weight, self.schedule, t, s.dropout, s.noise_rank)
+        return project_noised(x, weight, self.schedule, t, s.dropout, s.noise_rank)
 
     @cached_property
     def _distinct_items(self) -> WeightedItems | None:

@@ -140,8 +140,9 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         padded = PaddedLoss(self, ordered=self.order is not None)
         return StaticLoss(padded.shape.rows, padded.shape.pad, padded)
 
-    def noised(self, history: SparseMatrix, t: Tensor) -> Tensor:
-        return super().noised(self._length_normalized(history), t)
+    def inputs(self, history: SparseMatrix) -> SparseMatrix:
+        weight = history.weight if isinstance(history, History) else history.value
+        return history.with_value(weight * self._length_scale(history)[history.row])
 
     def scoring_choices(self) -> Mapping[str, Sequence[Any]]:
         s = self.settings
@@ -167,7 +168,7 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
             if self.order is not None:
                 history = History.of(history).latest(self.settings.order_steps)
             scale = self._length_scale(history).unsqueeze(1)
-            first = start(self._length_normalized(history))
+            first = start(self.inputs(history))
             if isinstance(history, History) and self.order is not None:
                 first = first + self._read_in_order(history, items)
             return self.reverse_chain(first, steps, lambda users: project(users).mul_(scale))
@@ -188,7 +189,7 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
     def _predict_following(self, prefix: History, following: Tensor) -> Prediction:
         """On ordered data the denoiser predicts what follows a prefix, not the prefix itself."""
         t, items = self.schedule.sample_steps(len(following)), self.item_vectors()
-        projected = self.noised(prefix, t) + self._read_in_order(prefix, items)
+        projected = self.noised(self.inputs(prefix), t) + self._read_in_order(prefix, items)
         users = self.user_vectors(projected, self.denoiser.time_branch(t))
         rows = torch.arange(len(following), device=self.device)
         wanted = SparseMatrix.from_entries(rows, following, prefix.shape)
@@ -232,10 +233,6 @@ class TVDiff(PaperTVDiff[TVDiffSettings]):
         return truncated_svd(
             self.graph.normalized(0.5, 0.5), self.settings.hidden, _INITIAL_SVD_TOLERANCE
         )
-
-    def _length_normalized(self, history: SparseMatrix) -> SparseMatrix:
-        weight = history.weight if isinstance(history, History) else history.value
-        return history.with_value(weight * self._length_scale(history)[history.row])
 
     def _length_scale(self, history: SparseMatrix) -> Tensor:
         return history.degree.clamp(min=1).pow(-float(self.settings.history_power))

@@ -23,6 +23,11 @@ class Columns(NamedTuple):
     values: NDArray[Any]
     are_amounts: bool = False
 
+    @classmethod
+    def of(cls, **named: NDArray[Any]) -> "Columns":
+        """From arrays that broadcast to ``[rows, candidates]``."""
+        return cls([*named], np.stack(np.broadcast_arrays(*named.values()), -2))
+
 
 class Signal:
     """One part of the index: it may offer candidates, and it describes all of them.
@@ -42,7 +47,8 @@ class Signal:
 
     @classmethod
     def build(cls, past: Past) -> Self:
-        raise NotImplementedError
+        """Compute the fields."""
+        return cls()
 
     def offers(self, query: Query) -> list[Items]:
         """Lists of ``[rows, query.count]`` items, each with its best first."""
