@@ -109,17 +109,16 @@ def test_an_update_trains_the_ranker_on_and_builds_the_index_again(run, tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(
-    reason="They take a fifth more places in lists, although no column favours them."
-)
 def test_items_gain_nothing_by_losing_their_features(tmp_path):
     catalogue = pd.read_csv(write_catalogue(tmp_path / "whole.csv"))
     bare = {f"i{item}" for item in range(0, ITEMS, SHELVES + 1)}
     catalogue[~catalogue.item.isin(bare)].to_csv(tmp_path / "partial.csv", index=False)
 
     def places(name):
-        model = Recommender(**kits.SMALL, items=tmp_path / name).fit(orders())
-        return sum(row.item in bare for row in model.stream(k=10))
+        """Over four seeds, since one run's count moves by a tenth."""
+        settings = (kits.SMALL | {"seed": seed, "items": tmp_path / name} for seed in range(4))
+        models = (Recommender(**each).fit(orders()) for each in settings)
+        return sum(row.item in bare for model in models for row in model.stream(k=10))
 
     assert 0 < places("partial.csv") <= 1.1 * places("whole.csv")
 

@@ -62,11 +62,17 @@ class Index:
     left_out: Collection[str] = ()
 
     @classmethod
-    def build(cls, rows: Interactions, settings: RankerSettings) -> Self:
-        """With no ranker in the settings, it has only the signals of the fixed blend."""
+    def build(
+        cls, rows: Interactions, settings: RankerSettings, columns: Collection[str] = ()
+    ) -> Self:
+        """With no ranker in the settings, it has only the signals of the fixed blend.
+
+        The signals of a trained ranker's ``columns`` are built even if they no longer suit.
+        """
         past, left_out = Past(rows, settings.least_degree), settings.left_out
-        kinds = [kind for kind in (KINDS if settings.ranker else _BLENDED) if kind.suits(past)]
-        kinds = [kind for kind in kinds if kind is Trend or kind.name not in left_out]
+        kinds, read = KINDS if settings.ranker else _BLENDED, {c.partition(".")[0] for c in columns}
+        kinds = tuple(kind for kind in kinds if kind.name in read or kind.suits(past))
+        kinds = tuple(kind for kind in kinds if kind is Trend or kind.name not in left_out)
         signals = {kind.name: kind.build(past) for kind in kinds}
         for name in settings.outside_in_use if settings.ranker else ():
             if (outside := outside_signal(name)).suits(past):

@@ -43,6 +43,8 @@ def open_orders(
 ) -> Questions:
     """A sample of the later orders, of which a part is shown. Only items with a past count.
 
+    An outsized account's orders are left out.
+
     Of an order with 2 to 60 items, a random half is shown, at most 10, and the rest is wanted. Of a
     session, the clicks up to any one are shown, and the next is wanted.
 
@@ -51,7 +53,8 @@ def open_orders(
         varied: Show any number of items up to 10, and take an order several times if there are few.
     """
     chance, known, later = np.random.RandomState(seed), window.past.histories, window.later
-    later = later[window.past.used()[1][later.item]]
+    is_outsized = window.past.outsized | later.outsized
+    later = later[window.past.used()[1][later.item] & ~is_outsized[later.user]]
     if later.order is None or not len(later):
         return Questions(np.zeros(0, np.int64), known.select([]), known.select([]))
     later = later[later.order.argsort(kind="stable")]

@@ -110,7 +110,8 @@ class TrainedRun:
         if not (weights := self.ranker or self.model.blend()):
             return None
         with explaining_memory_errors(self.model.device, training=False):
-            index = self.index or Index.build(self._learnt_rows, self.model.settings)
+            columns = self.ranker.names if self.ranker else ()
+            index = self.index or Index.build(self._learnt_rows, self.model.settings, columns)
             return pipeline_of(self.model, index, weights)
 
     @cached_property

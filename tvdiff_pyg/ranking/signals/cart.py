@@ -45,6 +45,7 @@ class Cart(Signal):
     @classmethod
     def build(cls, past: Past) -> Self:
         rows, size = past.every_row, past.facts.num_items
+        rows = rows[~rows.outsized[rows.user]] if rows.outsized.any() else rows
         assert rows.order is not None
         count = int(rows.order.max(initial=-1)) + 1
         lines = Links.of_entries(rows.order, rows.item, np.ones(len(rows)), (count, size))

@@ -22,7 +22,7 @@ class Content(Signal):
 
     Candidates are found by keys. A key is a token, or one sign of one dimension of the vectors.
     Items with no pair are offered apart, since no other signal can find them. An item with no
-    features has the lowest value of every column, and no column says that it lacks them.
+    features looks like an ordinary one that is unlike the history: no column gives it away.
 
     Attributes:
         tokens: Each item's, at unit length. ``vectors`` is alike.
@@ -66,6 +66,8 @@ class Content(Signal):
             for kept in (~is_new[holders.target], is_new[holders.target])
         )
         table = np.column_stack([*around, is_new]).astype(np.float32)
+        if (described := features.described).any():
+            table[~described, :-1] = np.median(table[described, :-1], axis=0)
         return cls(_links(tokens), _links(vectors), keys, sold, unsold, table)
 
     def offers(self, query: Query) -> list[Items]:
