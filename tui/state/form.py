@@ -1,5 +1,6 @@
 """The run form's fields, values and validation, all derived from the settings classes."""
 
+import csv
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from tvdiff_pyg.settings.base import Settings
 from tvdiff_pyg.settings.benchmarks import DEMO
 from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS, ONLY_IN_PYTHON
 from tvdiff_pyg.settings.models import model_table
+from tvdiff_pyg.settings.plugins import OUTSIDE_SIGNALS
 from tvdiff_pyg.tui.state.run import WatchedRun
 from tvdiff_pyg.tui.state.train_process import TrainRequest, as_text
 
@@ -47,6 +49,8 @@ class Field:
     choices: tuple[str, ...]
     """Empty for a setting that is typed freely."""
     optional: bool
+    several: bool
+    """Whether it is a list, which is typed with commas."""
 
 
 @lru_cache
@@ -65,10 +69,10 @@ def _fields(section: str, group: type[Settings]) -> Iterator[Field]:
         kinds = get_args(info.annotation) if union else (info.annotation,)
         options = [_choices(kind) for kind in kinds if kind is not NoneType]
         choices = tuple(as_text(choice) for option in options for choice in option)
-        optional = NoneType in kinds or info.default == ""
+        optional = NoneType in kinds or info.default in ("", ())
         help_text = " ".join((info.description or "").split())
         choices = choices + (UNSET,) * optional if all(options) else ()
-        yield Field(name, section, help_text, choices, optional)
+        yield Field(name, section, help_text, choices, optional, get_origin(kinds[0]) is tuple)
 
 
 def _choices(kind: Any) -> tuple[Any, ...]:
@@ -107,13 +111,19 @@ class FormState:
         """The preset's value of each setting, as text."""
         model, preset = self.texts["model"], self.texts["preset"]
         is_known = preset in model_table()[model].preset_names  # If not, error() says so.
-        return _preset_texts(self.texts["data"], model, preset if is_known else "default")
+        texts = _preset_texts(self.texts["data"], model, preset if is_known else "default")
+        return texts | {"outside_signals": ",".join(OUTSIDE_SIGNALS) or UNSET}  # Plugins may come.
 
     def request(self) -> TrainRequest:
-        values = {name: self.texts[name] for name in ("model", "preset")}
+        values: dict[str, Any] = {name: self.texts[name] for name in ("model", "preset")}
         for field in self.fields:
-            if text := self.texts.get(field.name):
-                values[field.name] = "" if field.optional and text == UNSET else text
+            text = self.texts.get(field.name)
+            if field.optional and text == UNSET:
+                values[field.name] = ""
+            elif text and field.several:
+                values[field.name] = next(csv.reader([text], skipinitialspace=True))
+            elif text:
+                values[field.name] = text
         if "items" in values:
             values["items"] = os.path.expanduser(values["items"])  # noqa: PTH111
         return TrainRequest(os.path.expanduser(self.texts["data"]), values)  # noqa: PTH111

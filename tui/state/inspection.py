@@ -7,7 +7,13 @@ from pydantic import BaseModel
 
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
-from tvdiff_pyg.tui.state.train_process import PROGRAM, TrainRequest, child_environment, last_error
+from tvdiff_pyg.tui.state.train_process import (
+    PROGRAM,
+    TrainRequest,
+    child_environment,
+    last_error,
+    repeated_flags,
+)
 
 
 class Inspection(BaseModel):
@@ -51,6 +57,8 @@ def reading_flags(request: TrainRequest) -> list[str]:
     settings, flags = DataSettings.parse(given), []
     for name in given:
         flag, value = name.replace("_", "-"), getattr(settings, name)
-        is_switch = isinstance(value, bool)
-        flags.append(f"--{'no-' * (not value)}{flag}" if is_switch else f"--{flag}={value}")
+        if isinstance(value, bool):
+            flags.append(f"--{'no-' * (not value)}{flag}")
+        else:
+            flags += repeated_flags(name, value if isinstance(value, tuple) else [value])
     return flags

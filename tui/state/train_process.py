@@ -1,10 +1,12 @@
 """Training processes, which are started apart from the dashboard so that they outlive it."""
 
+import csv
+import io
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,8 @@ class TrainRequest:
             text = as_text(value)
             if name == "deploy" and text:
                 words.append("--deploy" if text == "true" else "--no-deploy")
+            elif isinstance(value, list | tuple):
+                words += repeated_flags(name, value)
             elif name in _FLAGS and text:
                 words += [f"--{name}", text]
             else:
@@ -40,10 +44,17 @@ class TrainRequest:
         return words
 
 
+def repeated_flags(name: str, values: Iterable[Any]) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for value in values]
+
+
 def as_text(value: Any) -> str:
     """A setting's value as it is typed on the command line."""
     if value is None:
         return ""
+    if isinstance(value, list | tuple):  # A line of CSV, since an id may hold a comma.
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+        return line.getvalue()
     return json.dumps(value) if isinstance(value, bool) else str(value)
 
 

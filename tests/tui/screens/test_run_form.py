@@ -12,6 +12,7 @@ from tvdiff_pyg.tui.state.form import (
     complete_source,
     request_for,
 )
+from tvdiff_pyg.tui.state.inspection import reading_flags
 from tvdiff_pyg.tui.state.run_list import RunList
 from tvdiff_pyg.tui.state.train_process import TrainRequest, as_text
 
@@ -169,6 +170,13 @@ def test_a_copy_of_a_run_resolves_to_the_same_settings(root):
     assert values.keys() == {"model", "preset", "sep", "header", "inference_steps", "split"}
     typed = {name: as_text(value) for name, value in values.items()}
     assert resolve_config("orders.csv", typed, run.size) == folder.manifest().config
+
+
+def test_dropped_items_reach_the_commands_one_by_one():
+    ids = ["POST", 'a, "b"', "-1"]
+    request = FormState(TrainRequest("orders.csv", {"drop_item": ids})).request()
+    flags = [f"--drop-item={id_}" for id_ in ids]
+    assert request.options()[-3:] == reading_flags(request) == flags
 
 
 def test_the_form_says_which_values_wait_for_the_data():
