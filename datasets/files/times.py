@@ -85,9 +85,10 @@ class TimeColumn(ParsedColumn):
         super().add(row_numbers, cells)
 
     def seconds(self, exact: bool = False) -> Floats:
-        """The ways to read a date must agree on the order, and on the date if one makes the cut.
+        """The ways to read a date must agree on the order, and as a rule on which is the month.
 
-        A later file joins an earlier one's clock, so its dates must be exact or be read as those.
+        ``leave-last-out`` keeps only the order. A later file joins an earlier one's clock, so its
+        dates must be exact or be read as those.
         """
         settings, codes = self._settings, self.codes()
         if isinstance(settings, Remembered):
@@ -96,6 +97,11 @@ class TimeColumn(ParsedColumn):
                 self._ways = {as_before: self._ways[as_before]}
         exact = exact or settings.test_from is not None
         times = self.finish(np.nan_to_num if exact else _ranks)
+        if self._doubt and settings.split != "leave-last-out":
+            ways = [self._orders.get(order) for order in ("dmy", "mdy")]
+            if all(way in self._ways for way in ways):
+                self._ways = {way: values for way, values in self._ways.items() if way in ways}
+                self.finish(np.nan_to_num)
         if self._ways.keys() & NUMBER_PARSERS.values():
             return _in_seconds(times)
         if settings.time_zone:

@@ -148,6 +148,13 @@ def test_no_date_escapes_the_order_of_its_column(dated, form):
     assert [moment[:10] for moment in moments] == ["2024-01-25", "2024-02-01"]
 
 
+def test_a_week_of_dates_is_not_taken_for_months_though_the_order_would_be_the_same(dated):
+    week = dated("9/4/2024", "9/5/2024", "9/8/2024")
+    with pytest.raises(DataError, match="more than one way"):
+        rows_of(week)
+    assert len(rows_of(week, split="leave-last-out")) == 3
+
+
 def test_advice_for_an_ambiguous_date_works_when_pasted(dated):
     digits, short = dated("01022024", "02012024"), dated("1-2-24 9:00", "2-1-24 9:00")
     for path in (CASES / "times-dotted-ambiguous.csv", digits, short):
