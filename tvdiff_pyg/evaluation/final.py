@@ -11,6 +11,7 @@ from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, sample_users
 from tvdiff_pyg.evaluation.per_user import user_figures
 from tvdiff_pyg.evaluation.tally import tally
 from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.interactions.outliers import outsized
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models import Model, Popularity, Scorer
 from tvdiff_pyg.models.buy_again.model import BuyAgain
@@ -67,7 +68,10 @@ def measure_test(
     if past.repeats:
         baselines["buy_again"] = lists_of(_tuned(BuyAgain, validation, past))
     figures |= {name: each.metrics(cutoffs) for name, each in baselines.items()}
-    groups = {"all": is_new | True, "new": is_new, "returning": ~is_new}
+    # Counts, unlike means over users, would be mostly those of one outsized account.
+    degree = past.histories.degree + test.wanted.histories.degree
+    counts = is_new.new_tensor(~outsized(degree, past.guests))[lists.users]
+    groups = {"all": counts, "new": is_new & counts, "returning": ~is_new & counts}
     figures["backtest"] = Backtest(
         known_until=None if past.timestamp is None or not len(past) else past.now,
         groups={name: tally(lists, baselines, members) for name, members in groups.items()},

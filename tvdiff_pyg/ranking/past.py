@@ -62,7 +62,8 @@ class Past:
         if rows.guests is not None:
             is_guest = rows.guests[rows.user]
             is_large = (rows.histories.degree > LARGEST_ORDER)[rows.user]
-            rows = rows[~(is_guest & (is_large | (is_guest.mean() < 0.5)))]
+            are_few = 2 * (is_guest & ~is_large).sum() < (~rows.outsized[rows.user]).sum()
+            rows = rows[~(is_guest & (is_large | are_few))]
         self.rows = rows
         self.facts = Facts(
             rows.shape[1],

@@ -89,11 +89,12 @@ def open_orders(
 
 
 def is_sessions(rows: Interactions) -> bool:
-    """Whether most rows of an order have a later time than the row before them."""
+    """Whether most of an order's first rows have a later time than the row before them."""
     if rows.order is None or rows.timestamp is None:
         return False
     places = rows.order.argsort(kind="stable")
-    steps = np.diff(rows.timestamp[places])[np.diff(rows.order[places]) == 0]
+    _, place = _places(np.bincount(rows.order))
+    steps = np.diff(rows.timestamp[places])[((place > 0) & (place < _LARGEST_CART))[1:]]
     return bool(2 * (steps > 0).sum() > len(steps))
 
 

@@ -22,7 +22,7 @@ def write_report(run: ServedRun, path: Path) -> None:
     """The page needs no other file, no script and no network."""
     result, manifest = _result_with_counts(run), run.folder.manifest()
     groups = result.backtest.groups if result.backtest else {}
-    days = result.daily_backtests
+    days = [day for day in result.daily_backtests if day.groups["all"].users]
     page = _templates().get_template("page.html")
     html = page.render(
         name=run.folder.path.name,

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from tvdiff_pyg.interactions.outliers import outsized
 from tvdiff_pyg.serving.model import Log
 
 Floats = NDArray[np.float64]
@@ -17,6 +18,7 @@ def expected_items(log: Log, users: int, repeats: bool) -> Floats:
     """The distinct items of each user, in as long a span as the latest fifth of the rows covers.
 
     A Poisson regression learns that span from the rows before it, and is then asked about the next.
+    An outsized account teaches it nothing.
     With no times, a user is taken to go on in proportion to what they have.
     """
     pair = log.user.astype(np.int64) * (int(log.item.max()) + 1) + log.item
@@ -25,11 +27,12 @@ def expected_items(log: Log, users: int, repeats: bool) -> Floats:
     in_proportion: Floats = degree.clip(1) * _LATEST_SHARE
     if log.time is None:
         return in_proportion
-    cut, end = np.quantile(log.time, [1 - _LATEST_SHARE, 0.999])
+    is_usual = ~outsized(degree)[log.user]
+    cut, end = np.quantile(log.time[is_usual], [1 - _LATEST_SHARE, 0.999])
     past = log.time < cut
     later = ~past if repeats else ~past & ~np.isin(pair, pair[past])
     _, firsts = np.unique(pair[later], return_index=True)
-    known = np.unique(log.user[past])
+    known = np.unique(log.user[past & is_usual])
     counts = np.bincount(log.user[later][firsts], minlength=users)[known]
     if end <= cut or not counts.any():
         return in_proportion
