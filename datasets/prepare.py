@@ -58,6 +58,10 @@ def prepare(
     window = Window.cut(source.rows, is_test)
     if test is not None:
         window = _with_given_test(source, window.past, test)
+    if window.past.is_plain:  # The graph's edges then share these pairs' memory.
+        window = replace(
+            window, past=replace(window.past, pairs=window.past.pairs.astype(np.int64))
+        )
     loaded = LoadedData(ids, window, test is None, {}, source.notes, settings, waiting, sparse)
 
     own = (window.past, window.later) if test is None else (window.past,)
