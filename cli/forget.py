@@ -34,6 +34,6 @@ def forget(
     from tvdiff_pyg.datasets.files.id_lists import read_users
 
     listed = read_users(users, RunFolder(run).ids().users, encoding) if users else []
-    with showing_progress(after_a_stop="Give the same command again.") as show:
+    with showing_progress(after_a_stop="Give the same command again.", doing="Writing") as show:
         training.forget(run, [*(user or []), *listed], out, device, show)
     note(f"Wrote {out}. {run} and the runs before it still hold these users: delete them.")

@@ -12,7 +12,9 @@ from tvdiff_pyg.runs import EpochFinished, Event, Note, Progress, Started, Stopp
 
 
 @contextmanager
-def showing_progress(after_a_stop: str = "") -> Iterator[Callable[[Event], None]]:
+def showing_progress(
+    after_a_stop: str = "", doing: str = "Training"
+) -> Iterator[Callable[[Event], None]]:
     """Yield an observer of a run's events. By default, a stopped run is said to be resumable."""
     bar = progress.Progress(
         progress.SpinnerColumn(),
@@ -32,7 +34,7 @@ def showing_progress(after_a_stop: str = "") -> Iterator[Callable[[Event], None]
         match event:
             case Started():
                 run = event.folder
-                note(f"{'Resuming' if event.resumed else 'Training'} {run} on {event.device}")
+                note(f"{'Resuming' if event.resumed else doing} {run} on {event.device}")
             case Note():
                 note(event.message, "dim")
                 bar.update(task, description="Working")

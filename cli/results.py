@@ -97,7 +97,7 @@ def _cart_table(config: RunConfig, result: Result) -> Table:
 
 
 def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.4f}" if value <= 1 else f"{value:,.1f}"
+    return "" if value is None else f"{value:.4f}" if value < 1.001 else f"{value:,.1f}"
 
 
 def _what_was_added(update: Update) -> str:

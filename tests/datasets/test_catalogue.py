@@ -66,7 +66,7 @@ def test_the_graph_and_the_rows_have_the_same_features(described, split):
         assert torch.equal(features.tokens.edge_index, loaded.train.features.tokens.edge_index)
         assert torch.equal(features.tokens.value, loaded.train.features.tokens.value)
         assert torch.equal(features.vectors, loaded.train.features.vectors)
-    assert load_data(loaded.data).train.features is None
+    assert load_data(loaded.data, DataSettings(attributes=False)).train.features is None
 
 
 def test_catalogue_items_are_numbered_before_those_of_the_test_alone(described):

@@ -45,7 +45,7 @@ class ItemFeatures:
         return cls(csr_array((weights, tuple(entries)), shape=(len(numbers), tokens)), numbers)
 
     @classmethod
-    def of(cls, data: "HeteroData", items: str) -> Self | None:
+    def of(cls, data: "HeteroData", items: str = "item") -> Self | None:
         """From the ``x`` of a graph's items and their ``(items, 'has', 'token')`` edges, if any."""
         x, none = data[items].get("x"), np.zeros((data[items].num_nodes, 0), np.float32)
         if x is not None and x.dim() != 2:  # It holds node numbers, for an embedding table.

@@ -214,7 +214,8 @@ def _save_outcome(folder: RunFolder, outcome: Outcome) -> None:
 
 def _opening_notes(plan: Plan) -> list[str]:
     data = plan.data
-    users, items = data.train.shape
+    (users, items), guests = data.train.shape, data.train_rows.guests
+    users -= 0 if guests is None else int(guests.sum())
     notes = [
         *plan.notes,
         *(f"Dropped {counted(rows, 'row')}: {reason}" for reason, rows in plan.dropped.items()),

@@ -73,11 +73,12 @@ def update(
     else:
         epochs, share = default_epochs(parent, result, plan)
     (users, items), (old_users, old_items) = plan.past.shape, parent.data.train.shape
+    guests = plan.past.guests
     added = Update(
         parent=str(old.path),
         rows=len(plan.added),
         seen_rows=plan.seen_rows,
-        users=users - old_users,
+        users=users - old_users if guests is None else int((~guests[old_users:]).sum()),
         items=items - old_items,
         epochs=epochs,
         learning_rate_share=share,
