@@ -54,7 +54,7 @@ def register_metric(name: str) -> Callable[[MetricClassT], MetricClassT]:
 
 def gains() -> list[str]:
     """The metrics of which more is better."""
-    kinds = _ACCURACY | OUTSIDE_METRICS
+    kinds: dict[str, Any] = _ACCURACY | OUTSIDE_METRICS
     return [name for name, metric in kinds.items() if metric.higher_is_better is not False]
 
 

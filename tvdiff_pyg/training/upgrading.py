@@ -30,7 +30,7 @@ def upgrade(run: str | Path, out: str | Path) -> RunFolder:
             save_index(copy, *trained.served)
         if result.ranked and manifest.data.test_pairs and not manifest.parent:
             judged = TrainedRun.load(old.path, "cpu", judged=True) if result.deployed else trained
-            figures, per_user, _ = judged.measure()
+            figures, per_user, *_ = judged.measure()
             per_user |= judged.thermodynamics()._asdict()
             save_tensors(copy.users_file, {name: v.float() for name, v in per_user.items()})
         copy.finish(result.model_copy(update=figures))
