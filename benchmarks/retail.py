@@ -88,6 +88,7 @@ def release_ndcg(run: Path, code: Path, plain: Path) -> float:
     environment = os.environ | {"PYTHONPATH": str(code.resolve())}
     command = [sys.executable, "-P", "-c", RELEASE_LISTS, run]
     lists = json.loads(subprocess.check_output(command, env=environment))
+    lists = {user.removesuffix(".0"): items for user, items in lists.items()}  # as it spelt them
     data = RunData.load(RunFolder(plain))
     users, number = users_with_pairs(data.test), {id_: at for at, id_ in enumerate(data.ids.items)}
     items = [[number.get(id_, -1) for id_ in lists[data.ids.users[user]]] for user in users]
