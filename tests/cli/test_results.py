@@ -17,7 +17,7 @@ def test_a_time_splits_table_keeps_its_names_and_numbers_whole_at_80_columns():
     )
     console = Console(width=80)
     with console.capture() as shown:
-        console.print(_test_table(resolve_config("orders.csv"), result))
+        console.print(_test_table(resolve_config("orders.csv"), result, "TV-Diff+"))
     lines = [line.split() for line in shown.get().splitlines()]
     assert ["mean_popularity@20", *["12,345.6"] * 5] in lines
     assert {"returning", "popularity", "(123,456)"} <= {word for line in lines for word in line}

@@ -128,12 +128,16 @@ def test_with_repeats_it_names_the_harder_baseline_and_counts_no_guest(order_lin
     text = text_of(tmp_path / "page.html")
     assert "160 customers · 60 products" in text
     assert "What they had bought before" in text
+
+
+def test_with_no_orders_it_shows_what_is_alike(order_lines, tmp_path):
+    Recommender("itemknn", order_col="none").fit(order_lines).report(tmp_path / "page.html")
+    text = text_of(tmp_path / "page.html")
     assert "Products that are alike" in text and "bought together" not in text
 
 
-@pytest.mark.slow
 def test_with_orders_it_counts_what_is_bought_together(order_lines, tmp_path):
-    Recommender("ranker", repeats=True).fit(order_lines).report(tmp_path / "page.html")
+    Recommender("itemknn", repeats=True).fit(order_lines).report(tmp_path / "page.html")
     text = text_of(tmp_path / "page.html")
     assert "What is bought together" in text
     orders = Counter(order_lines["item"].to_pylist())
