@@ -22,9 +22,10 @@ def test_with_no_name_the_experiments_are_listed(cli, cli_json):
     assert "Did you mean 'ablation'" in cli("reproduce", "ablations", ok=False).stderr
 
 
-def test_the_main_table_has_every_model():
+def test_the_main_table_has_every_model_of_the_paper():
+    others = {"ranker", "ials", "rp3beta", "userknn", "simgcl"}
     assert sorted(row.model for row in EXPERIMENTS["main"].rows) == sorted(
-        name for name in MODELS if not MODELS[name].needs and name != "ranker"
+        name for name in MODELS if not MODELS[name].needs and name not in others
     )
 
 

@@ -183,4 +183,7 @@ def test_content_is_a_cosine_and_no_column_favours_an_item_with_no_features(past
     query, others = query_of(past), rows[:, 7] == 0
     before = columns_of(whole, query)
     for name, column in columns_of(described(np.arange(ITEMS)[:, None] != 7), query).items():
-        assert (column[others, 7] <= before[name][others, 7] + 1e-6).all(), name
+        if name.endswith(("_trend", "_items")):  # These are the same for every history.
+            assert column[0, 7] == pytest.approx(np.median(np.delete(column[0], 7))), name
+        else:
+            assert (column[others, 7] <= before[name][others, 7] + 1e-6).all(), name

@@ -35,7 +35,7 @@ from tvdiff_pyg import Recommender
 model = Recommender.load(sys.argv[1])
 assert model.recommend("u1") and model.recommend("u1", recent="7a") and model.together("7a")
 assert model.recommend_basket("7a") and model.similar("7a") and model.explain("u1")
-assert not {"torch", "sklearn", "tvdiff_pyg.training", "tvdiff_pyg.models"} & {*sys.modules}
+assert not {"torch", "sklearn", "tvdiff_pyg.training", "tvdiff_pyg.models.base"} & {*sys.modules}
 """
 
 

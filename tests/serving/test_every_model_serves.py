@@ -8,7 +8,7 @@ from tvdiff_pyg.errors import ServingError
 from tvdiff_pyg.settings import MODELS
 
 WITH_VECTORS = {"tvdiff", "bpr-mf", "lightgcn", "mixgcf", "ahns", "sgcl", "ddrm"}
-WITH_VECTORS |= {"popularity", "cdae", "multivae", "diffrec"}
+WITH_VECTORS |= {"popularity", "cdae", "multivae", "diffrec", "simgcl", "ials"}
 
 
 @pytest.mark.filterwarnings("ignore:The vectors give only part", "ignore:No single item")

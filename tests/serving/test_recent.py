@@ -16,7 +16,9 @@ def test_newest_items_join_the_history(model, rows, run):
     before = model.recommend("u1")
     recent = [before[0].item, "c1", history[0]]
     after = model.recommend("u1", recent=recent)
-    assert listed(after) == listed(model.recommend_basket(history + recent))
+    # The same terms are added in another order.
+    as_basket = listed(model.recommend_basket(history + recent))
+    assert listed(after) == [(i, pytest.approx(s, rel=1e-6), source) for i, s, source in as_basket]
     assert {row.user for row in after} == {"u1"} and model.recommend("u1") == before
     printed, _ = rows("recommend", run, "--user", "u1", *(f"--item={item}" for item in recent))
     assert [row["item"] for row in printed] == [row.item for row in after]
