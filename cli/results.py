@@ -115,7 +115,7 @@ def _how_chosen(result: Result) -> str:
         return f"Nothing was held out; trained to {chosen[0]}." if chosen else "Nothing held out."
     pairs = "test" if result.protocol == "paper" else "validation"
     text = f"Protocol: {result.protocol}."
-    if chosen:
+    if chosen and (result.validation or result.protocol == "paper"):
         text += f" Chosen on {pairs} pairs: {', '.join(chosen)}."
     text += " Refitted on training plus validation pairs." * result.refitted
     return text + " The model that is served then learnt from every row." * result.deployed
