@@ -30,7 +30,8 @@ from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.text import quoted
 
-_ISO = r"\d{4}-\d\d-\d\d"
+# Other years overflow Arrow's nanoseconds, which its older versions do not report.
+_ISO = r"(1[7-9]|2[01])\d\d-\d\d-\d\d"
 _ISO_CLOCK = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
 _UNITS = (1e9, 1e6, 1e3, 1)
 _USUAL_SECONDS = (1e8, 1e11)

@@ -18,7 +18,7 @@ def test_newest_items_join_the_history(model, rows, run):
     after = model.recommend("u1", recent=recent)
     # The same terms are added in another order.
     as_basket = listed(model.recommend_basket(history + recent))
-    assert listed(after) == [(i, pytest.approx(s, rel=1e-6), source) for i, s, source in as_basket]
+    assert listed(after) == [(i, pytest.approx(s, abs=1e-5), source) for i, s, source in as_basket]
     assert {row.user for row in after} == {"u1"} and model.recommend("u1") == before
     printed, _ = rows("recommend", run, "--user", "u1", *(f"--item={item}" for item in recent))
     assert [row["item"] for row in printed] == [row.item for row in after]

@@ -39,6 +39,7 @@ class Links(NamedTuple):
 
         places = np.asarray(source), np.asarray(target)
         matrix = csr_array((np.asarray(value, np.float32), places), shape=shape)
+        matrix.sum_duplicates()  # SciPy 1.13.0 does not do so by itself.
         return cls.of(matrix.indptr, matrix.indices, matrix.data, shape[1])
 
     @classmethod
