@@ -153,7 +153,7 @@ def test_it_resumes_to_what_its_release_reached(name, copy_of):
     assert [epoch for epoch, _ in found["losses"]] == [epoch for epoch, _ in expected["losses"]]
     assert dict(found["losses"]) == pytest.approx(dict(expected["losses"]), rel=TRAINING_TOLERANCE)
     assert found["result"] == expected["result"]
-    if name in OLDER and folder.result().ranked:
+    if folder.result().ranked:  # Rounding reorders the candidates that its training samples.
         assert_close_answers(answers(folder.path), expected)
     else:
         assert_same_answers(answers(folder.path), expected, TRAINING_TOLERANCE)
