@@ -43,7 +43,7 @@ def outcome(folder):
     try:
         asked = known.histories.select([1, 2, -1]).with_carts(Histories.of([1], [3], 3), False)
         pipeline(asked).of(0, np.arange(5))
-    except (IndexError, ValueError, RunError, TrainingError) as error:
+    except (IndexError, TypeError, ValueError, RunError, TrainingError) as error:
         # These are Numba's words. NumPy, which checks every index, says more.
         assert not str(error).startswith("index is out of bounds")
         return "failed"

@@ -178,5 +178,5 @@ def test_every_released_run_has_a_page(file, tmp_path):
             model.report(tmp_path / "page.html")
         return
     model.report(tmp_path / "page.html")
-    has_counts = bool(result.test and not result.update)
+    has_counts = bool(result.backtest or (result.test and not result.update))
     assert ("This is a backtest" in text_of(tmp_path / "page.html")) == has_counts
