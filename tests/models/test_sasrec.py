@@ -23,7 +23,7 @@ def build(sequences, device="cpu", **settings):
 
 
 def dense_states(model, items):
-    x = model.items.weight[items] + model.positions.weight[: len(items)].flip(0)
+    x = 8**0.5 * model.items.weight[items] + model.positions.weight[: len(items)].flip(0)
     for block in model.blocks:
         normed = block.query_norm(x)
         parts = (block.query(normed), block.key(x), block.value(x))

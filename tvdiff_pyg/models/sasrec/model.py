@@ -14,7 +14,6 @@ from tvdiff_pyg.models.base import (
     Model,
     ModelData,
     Scorer,
-    adam,
     copy_weights,
     shuffled_batches,
 )
@@ -28,6 +27,7 @@ from tvdiff_pyg.sparse.blocks import row_blocks
 from tvdiff_pyg.sparse.layout import Layout
 
 _WEIGHT_COPIES = 5  # With the gradient, two moments and the best epoch's weights.
+_BETAS = (0.9, 0.98)  # As in the authors' code.
 
 
 @register_model(INFO)
@@ -74,7 +74,8 @@ class SASRec(Model[SASRecSettings]):
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
         """A state for each of the items' vectors ``x``, which are sequences laid end to end."""
         last = (lengths.cumsum(0) - 1).repeat_interleave(lengths)
-        x = self.dropout(x + self.positions(last - torch.arange(len(x), device=x.device)))
+        positions = self.positions(last - torch.arange(len(x), device=x.device))
+        x = self.dropout(x * self.settings.hidden**0.5 + positions)
         graph = causal_graph(lengths)
         for block in self.blocks:
             x = block(x, graph)
@@ -85,7 +86,8 @@ class SASRec(Model[SASRecSettings]):
         copy_weights(earlier, self)
 
     def stages(self) -> list[Stage]:
-        optimizer = adam(self.parameters(), self.settings.learning_rate)
+        rate = self.settings.learning_rate
+        optimizer = torch.optim.Adam(self.parameters(), rate, _BETAS, fused=True)
         return [Stage(self.batches, self.loss, optimizer)]
 
     def batches(self) -> Sequence[Tensor]:
