@@ -19,9 +19,14 @@ def test_the_loss_is_that_of_three_whole_propagations(
 
     def encode(noise):
         stack = [model.table]
-        for _ in range(layers):
+        for layer in range(1, layers + 1):
             x = dense_adjacency @ stack[-1]
-            stack.append(x + noise * x.sign() * normalize(torch.rand_like(x)) if noise else x)
+            drawn = batch.unique() if layer == layers else torch.arange(len(x))
+            if noise:
+                x = x.index_add(
+                    0, drawn, noise * x[drawn].sign() * normalize(torch.rand_like(x[drawn]))
+                )
+            stack.append(x)
         return torch.stack(stack[1:]).mean(0)
 
     torch.manual_seed(1)

@@ -26,37 +26,45 @@ class SimGCL(EmbeddingModel[SimGCLSettings]):
         return layer_mean(self.adjacency, self.adjacency @ self.table, self.settings.layers - 1)
 
     def loss(self, batch: Tensor) -> dict[str, Tensor]:
-        s = self.settings
-        first_layer = self.adjacency @ self.table
-        final = layer_mean(self.adjacency, first_layer, s.layers - 1)
-        triples = gather(final, batch)
-        terms = bpr_terms(triples, triples, s.penalty)
+        s, (nodes, places) = self.settings, batch.unique(return_inverse=True)
+        to_nodes = self.adjacency.select(nodes)
+        first_layer = (self.adjacency if s.layers > 1 else to_nodes) @ self.table
 
-        groups = [side.unique() for part in batch.split(s.contrast_batch) for side in part.t()[:2]]
-        nodes, sizes = torch.cat(groups), [len(group) for group in groups]
+        def final(noise: float) -> Tensor:
+            """The embeddings of the batch's nodes, which alone need the last layer."""
+            x, layers = perturbed(first_layer, noise), []
+            for layer in range(2, s.layers + 1):
+                layers.append(gather(x, nodes))
+                x = perturbed((self.adjacency if layer < s.layers else to_nodes) @ x, noise)
+            return torch.stack([*layers, x]).mean(0)
+
+        clean = final(noise=0)
+        triples = gather(clean, places)
+        terms = bpr_terms(triples, triples, s.penalty)
         # The noise has no gradient, so a view's is that of the clean embeddings, and one backward
         # propagation serves all three.
-        clean = gather(final, nodes)
-        views = (clean + (self.view(first_layer)[nodes] - clean.detach()) for _ in range(2))
-        by_group = zip(*(normalize(view).split(sizes) for view in views), strict=True)
-        losses = [info_nce(first, second, s.contrast_temperature) for first, second in by_group]
+        with torch.no_grad():
+            shifts = [final(s.noise) - clean for _ in range(2)]
+        first, second = (normalize(clean + shift) for shift in shifts)
+        groups = [side.unique() for part in places.split(s.contrast_batch) for side in part.t()[:2]]
+        losses = [
+            info_nce(gather(first, own), gather(second, own), s.contrast_temperature)
+            for own in groups
+        ]
         contrast = 2 * torch.stack(losses).mean()  # The users' term plus the items'.
         return terms | {"loss": terms["loss"] + s.contrast_weight * contrast, "contrast": contrast}
-
-    @torch.no_grad()
-    def view(self, first_layer: Tensor) -> Tensor:
-        """The final embeddings, with each layer's pushed a fixed length within their orthant."""
-        s, total, x = self.settings, torch.zeros_like(first_layer), first_layer
-        for layer in range(s.layers):
-            x = self.adjacency @ x if layer else x
-            noise = torch.rand_like(x).copysign_(x)
-            x = noise.mul_(s.noise / noise.norm(dim=1, keepdim=True).clamp(min=1e-12)).add_(x)
-            total += x
-        return total.div_(s.layers)
 
     def _step_floats(self, rows: int) -> int:
         similarities = 3 * rows * min(rows, self.settings.contrast_batch)
         return 2 * super()._step_floats(rows) + similarities
+
+
+def perturbed(x: Tensor, length: float) -> Tensor:
+    """Each row, pushed that far in a random direction within its own orthant."""
+    if not length:
+        return x
+    noise = torch.rand_like(x).copysign_(x)
+    return noise.mul_(length / noise.norm(dim=1, keepdim=True).clamp(min=1e-12)).add_(x)
 
 
 def info_nce(first: Tensor, second: Tensor, temperature: float) -> Tensor:
