@@ -1,10 +1,11 @@
 """iALS, through the implicit library."""
 
+import warnings
 from typing import Any
 
 import torch
 from scipy.sparse import csr_matrix
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from tvdiff_pyg.extras import require_extra
@@ -36,7 +37,7 @@ class IALS(Model[IALSSettings]):
         require_memory(needed, torch.device("cpu"), f"iALS at {rank=}", "Lower rank.")
         solver = self._solver(torch.get_num_threads())
         solver.random_state = int(torch.randint(2**31, ()))
-        with threadpool_limits(1, "blas"):  # Each of implicit's own threads calls BLAS.
+        with _one_blas_thread():
             solver.fit(self._confidence(self.graph), show_progress=False)
         self.factors = torch.from_numpy(solver.item_factors).to(self.device)
 
@@ -55,7 +56,7 @@ class IALS(Model[IALSSettings]):
         from implicit.cpu.als import AlternatingLeastSquares
 
         s = self.settings
-        with threadpool_limits(1, "blas"):  # It warns otherwise.
+        with warnings.catch_warnings(action="ignore"):  # It warns of the threads of BLAS.
             return AlternatingLeastSquares(
                 s.rank, s.ridge, iterations=s.iterations, num_threads=threads
             )
@@ -65,3 +66,14 @@ class IALS(Model[IALSSettings]):
         parts = (part.numpy(force=True) for part in (value, history.row, history.col))
         values, rows, columns = parts
         return csr_matrix((values, (rows, columns)), history.shape)
+
+
+def _one_blas_thread() -> Any:
+    """Each of implicit's own threads calls BLAS.
+
+    An OpenBLAS that runs on OpenMP sees that by itself, and must be left alone: once its number of
+    threads has been set, it hangs if OpenMP is later given fewer.
+    """
+    pools = ThreadpoolController().select(user_api="blas")
+    own = [each["filepath"] for each in pools.info() if each.get("threading_layer") != "openmp"]
+    return pools.select(filepath=own).limit(limits=1)
