@@ -17,6 +17,8 @@ from torch import Tensor
 from torch.distributed import TCPStore
 
 from benchmarks.common import GOWALLA, Work, duration, long_tailed_graph, print_heading, print_row
+from tvdiff_pyg.distributed.group import ProcessGroup
+from tvdiff_pyg.distributed.launch import process_group
 from tvdiff_pyg.evaluation import evaluate
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.hardware import uses_bfloat16
@@ -26,8 +28,6 @@ from tvdiff_pyg.shard import Pending
 from tvdiff_pyg.storage.checkpoint import snapshot
 from tvdiff_pyg.storage.trained import build_model
 from tvdiff_pyg.training.accumulation import GradientAccumulator
-from tvdiff_pyg.training.parallel.group import ProcessGroup
-from tvdiff_pyg.training.parallel.launch import process_group
 from tvdiff_pyg.training.plan import make_plan
 from tvdiff_pyg.training.protocol import run_protocol
 

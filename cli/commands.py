@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 from tvdiff_pyg import __version__
 from tvdiff_pyg.cli.console import escape_what_cannot_be_encoded, note, out
 from tvdiff_pyg.cli.plugins import Plugins, describe_plugins, naming_plugins, with_plugins
+from tvdiff_pyg.cli.task_bar import showing_tasks
 from tvdiff_pyg.errors import TVDiffError
 from tvdiff_pyg.options import spelling_flags
 
@@ -38,7 +39,7 @@ class _Commands(TyperGroup):
 
     def invoke(self, ctx: Any) -> Any:
         try:
-            with spelling_flags():
+            with spelling_flags(), showing_tasks():
                 return super().invoke(ctx)
         except (TVDiffError, OSError) as error:
             if isinstance(error, BrokenPipeError):

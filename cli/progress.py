@@ -37,7 +37,7 @@ def showing_progress(
                 note(f"{'Resuming' if event.resumed else doing} {run} on {event.device}")
             case Note():
                 note(event.message, "dim")
-                bar.update(task, description="Working")
+                bar.update(task, description="Working", left="")
             case Progress():
                 bar.update(task, description=_place(event), completed=event.step, total=event.steps)
             case EpochFinished():

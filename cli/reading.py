@@ -1,15 +1,12 @@
 """The flags for reading and splitting a file, shared by every command that takes DATA."""
 
-import logging
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from functools import wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.settings.data import CATALOGUE_SETTINGS, ONLY_IN_PYTHON
 
@@ -66,8 +63,7 @@ def with_reading_options(
     def with_flags(**arguments: Any) -> None:
         flags = {name: arguments.pop(name, None) for name in names}
         given = {name: value for name, value in flags.items() if value not in (None, [])}
-        with showing_long_reads():
-            command(**arguments, reading=given)
+        command(**arguments, reading=given)
 
     own = signature(command, eval_str=True)
     parameters = [parameter for name, parameter in own.parameters.items() if name != "reading"]
@@ -75,25 +71,6 @@ def with_reading_options(
     with_flags.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_flags
-
-
-class _NoteHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage(), "dim")
-
-
-@contextmanager
-def showing_long_reads() -> Iterator[None]:
-    """Show the progress that the reader logs."""
-    logger, handler = logging.getLogger("tvdiff_pyg.datasets"), _NoteHandler()
-    level = logger.level
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.setLevel(level)
 
 
 def _flag(name: str) -> Parameter:

@@ -15,10 +15,12 @@ from tvdiff_pyg.cli.serving import (
     flag,
     with_service,
 )
+from tvdiff_pyg.cli.torchrun import dividing_users
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.serving.request import Request, UserRules
 
 
+@dividing_users
 @with_service
 def recommend(
     run: Run,

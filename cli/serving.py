@@ -2,27 +2,33 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, signature
 from operator import attrgetter, itemgetter
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from tvdiff_pyg.cli.console import note
 from tvdiff_pyg.cli.options import Device, Run
 from tvdiff_pyg.database.address import without_password
+from tvdiff_pyg.progress import unheard
 from tvdiff_pyg.serving import ServingWarning
 from tvdiff_pyg.serving.lists import LIST_FIELDS, answer
 from tvdiff_pyg.serving.output import DatabaseOutput, Output, require_no_source
+from tvdiff_pyg.serving.records import collecting_notes
 from tvdiff_pyg.serving.request import Request, Rule, declared
 from tvdiff_pyg.serving.served import ServedRun
 from tvdiff_pyg.settings import DataSettings
+from tvdiff_pyg.shard import current_shard
 from tvdiff_pyg.text import quoted
+
+if TYPE_CHECKING:
+    from tvdiff_pyg.serving.parts import PartsOutput
 
 
 class Format(StrEnum):
@@ -84,11 +90,18 @@ class Service:
     device: Device = None
 
     _run: ServedRun = field(init=False)
-    _output: Output | DatabaseOutput = field(init=False)
+    _output: "Output | DatabaseOutput | PartsOutput" = field(init=False)
 
     def open(self, run: Path) -> ServedRun:
-        self._output = Output.choose(self.output, self.format, self.escape_formulas, self.table)
-        self._run = load(run, self.device)
+        if current_shard().count == 1:
+            self._output = Output.choose(self.output, self.format, self.escape_formulas, self.table)
+            self._run = load(run, self.device)
+        else:
+            from tvdiff_pyg.serving.parts import PartsOutput, require_one_run
+
+            self._output = PartsOutput.choose(self.output, self.format, self.table)
+            self._run = ServedRun(run.expanduser(), self.device or "auto")
+            require_one_run(self._run.folder)
         require_no_source(self.table, self._run.config.data)
         columns = {"title_col": self.title_col, "titles_id_col": self.titles_id_col}
         self._run.use_titles(self.titles, encoding=self.encoding, **columns)
@@ -118,7 +131,9 @@ class Service:
         """Write a request's lists. Any column that a list does not have names its subject."""
         files = {name: file for name, file in request.rules.items() if isinstance(file, _ItemFile)}
         read = {name: [*file.named, *self.items(file.path)] for name, file in files.items()}
-        rows = answer(self._run, replace(request, rules={**request.rules, **read}))
+        # Every process checks the whole request, and one that warns of it is enough.
+        with collecting_notes([]) if current_shard().index else nullcontext():
+            rows = answer(self._run, replace(request, rules={**request.rules, **read}))
         columns = self._titled(columns)
         fields = [LIST_FIELDS.index(name) if name in LIST_FIELDS else 0 for name in columns]
         self._write(map(itemgetter(*fields), rows), columns)
@@ -132,8 +147,9 @@ class Service:
         return [*columns, *["title"] * any(self._run.titles)]
 
     def _write(self, rows: Iterable[Sequence[Any]], columns: Sequence[str]) -> None:
-        self._output.write(rows, columns, typer.get_text_stream("stdout", encoding="utf-8"))
-        if self.output:
+        with nullcontext() if self.output else unheard():  # A bar would break up the rows.
+            self._output.write(rows, columns, typer.get_text_stream("stdout", encoding="utf-8"))
+        if self.output and current_shard().index == 0:
             table = f"{quoted(self.table)} in " if self.table else ""
             note(f"Wrote {table}{without_password(self.output)}")
 

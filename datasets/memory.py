@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.records import as_json
 from tvdiff_pyg.datasets.files.table import Table, as_cells, block_rows
 from tvdiff_pyg.datasets.files.typed import typed_table
@@ -42,7 +41,7 @@ def frame_table(frame: Any, is_wide: bool) -> Table:
         for start in range(0, len(frame), step):
             yield (_as_arrow(frame.iloc[start : start + step, at]) for at in positions)
 
-    table = typed_table("the DataFrame", list(map(str, frame.columns)), batches, ReadingProgress())
+    table = typed_table("the DataFrame", list(map(str, frame.columns)), batches)
     table.has_header = list(frame.columns) != list(range(frame.shape[1]))
     table.first_row = list(map(str, frame.iloc[0])) if len(frame) else []
     return table

@@ -4,14 +4,22 @@ Models, signals and metrics divide their work through :func:`current_shard`, and
 does the other shares. Unless a trainer says otherwise, the current shard is the whole.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-Pending = Callable[[], Tensor]
+if TYPE_CHECKING:  # A run's index is served without torch.
+    from torch import Tensor
+
+_Thing = TypeVar("_Thing")
+
+Pending = Callable[[], "Tensor"]
 """Waits for a tensor that is on its way."""
 
 
@@ -51,15 +59,39 @@ class Shard:
         own = rows[self.span(len(rows))]
         return own if len(own) else rows[:1], len(own)
 
+    def deal(self, things: Sequence[_Thing]) -> Sequence[_Thing]:
+        """This share's things, dealt in turn, which evens out a cost that drifts among them."""
+        return things if self.count == 1 else things[self.index :: self.count]
+
     def map_rows(self, compute: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
-        """``compute(rows)``, of which each share works out its own rows."""
+        """``compute(rows)``, of which each share works out the rows that it is dealt."""
         if self.count == 1:
             return compute(rows)
-        own, counted = self.take(rows)
-        result = compute(own)
+        own = rows[self.index :: self.count]
+        result = compute(own if len(own) else rows[:1])
         whole = result.new_zeros(len(rows), *result.shape[1:])
-        whole[self.span(len(rows))] = result[:counted]
+        whole[self.index :: self.count] = result[: len(own)]
         return self.sum_(whole)
+
+    def stack(self, blocks: list[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+        """Join the blocks that were dealt, of which every share has as many.
+
+        Each block has the same kinds of array, and each kind is joined along its rows. The list is
+        emptied as it is copied, so that no row is held twice.
+        """
+        ends = [sum(map(len, arrays)) for arrays in zip(*blocks, strict=True)]
+        wholes = [
+            np.empty((n, *a.shape[1:]), a.dtype) for n, a in zip(ends, blocks[0], strict=True)
+        ]
+        while blocks:
+            for kind, array in enumerate(blocks.pop()):
+                ends[kind] -= len(array)
+                wholes[kind][ends[kind] : ends[kind] + len(array)] = array
+        return wholes
+
+    def share(self, array: NDArray[Any]) -> NDArray[Any]:
+        """The first share's array, which those of one host then hold once between them."""
+        return array
 
     def sum_(self, tensor: Tensor) -> Tensor:
         """Replace a tensor by its sum over the shares."""
@@ -85,7 +117,7 @@ class Shard:
 
     def total(self, number: int) -> int:
         """The sum of each share's number. It stays on the CPU, so no GPU is waited for."""
-        return number if self.count == 1 else int(self.sum_(torch.tensor(int(number))))
+        return number
 
 
 WHOLE = Shard()

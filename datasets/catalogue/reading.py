@@ -27,7 +27,6 @@ from tvdiff_pyg.datasets.files.columns import (
 from tvdiff_pyg.datasets.files.distinct import TextColumn
 from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
 from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.table import Integers, Table
 from tvdiff_pyg.datasets.files.values import Floats, free_text
 from tvdiff_pyg.datasets.from_database import database_table
@@ -81,7 +80,7 @@ def _read(
         source = database_table(address, settings.items_table, settings.items_query, "items_")
     else:
         settings.refuse(("items_table", "items_query"), f"{path} is not a database")
-        source = open_table(path, reading, keys, ReadingProgress())
+        source = open_table(path, reading, keys)
     with source as table:
         if table.layout != "table":
             raise DataError(f"{path} is not a table of item ids and their features.")

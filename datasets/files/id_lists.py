@@ -8,7 +8,6 @@ from tvdiff_pyg.datasets.files.columns import ITEM, USER, Role, choose
 from tvdiff_pyg.datasets.files.dialect import find_header, split_lines
 from tvdiff_pyg.datasets.files.lines import read_text
 from tvdiff_pyg.datasets.files.opening import open_file, open_table
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.text import clean
@@ -42,7 +41,7 @@ def read_pairs(path: Path, users: list[str], settings: DataSettings) -> list[tup
 
 def _read_pairs(path: Path, settings: DataSettings) -> list[tuple[str, str]]:
     keys = {USER: settings.user_col, ITEM: settings.item_col}
-    with open_table(path, settings, keys, ReadingProgress()) as table:
+    with open_table(path, settings, keys) as table:
         columns = choose(table, keys)
         if max(columns.values()) >= len(table.columns):
             raise DataError(f"{path} is not a table of users and items.")
@@ -54,7 +53,7 @@ def _read_pairs(path: Path, settings: DataSettings) -> list[tuple[str, str]]:
 def _read_ids(path: Path, role: Role, known: set[str], encoding: str) -> list[str]:
     """One id on each line, or a table whose header names the role's column."""
     with open_file(path.expanduser()) as file:
-        text = "".join(read_text(path, file, encoding, ReadingProgress()))
+        text = "".join(read_text(path, file, encoding))
         lines = [line for line in text.split("\n") if line.strip()]
         if lines and clean(lines[0]) not in known and (header := find_header(lines[0], role)):
             sep, at = header

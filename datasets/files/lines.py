@@ -8,18 +8,17 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tvdiff_pyg.datasets.files import limits
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.options import option
+from tvdiff_pyg.progress import Task
 
 PIECE_CHARACTERS = 2**21
 
 
-def read_text(
-    path: Path, file: io.BufferedReader, encoding: str, progress: ReadingProgress
-) -> Iterator[str]:
+def read_text(path: Path, file: io.BufferedReader, encoding: str) -> Iterator[str]:
     """Pieces that may end anywhere. Every line end has become a line feed."""
     size, lines = os.fstat(file.fileno()).st_size if file.seekable() else 0, 0
+    task = Task(f"Reading {path}", size or None)
     unpacked = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
     try:
         with io.TextIOWrapper(unpacked, encoding) as text:
@@ -31,7 +30,7 @@ def read_text(
                     raise DataError(
                         f"{path} is over the limit of {limits.ROWS:,} lines. Use a part."
                     )
-                progress.report(str(path), lines, file.tell() / size if size else None)
+                task.reach(file.tell() if size else lines)
                 # Byte-order marks also turn up between lines, where files were joined.
                 yield piece.removeprefix("\ufeff").replace("\n\ufeff", "\n")
     except UnicodeError:
@@ -41,6 +40,7 @@ def read_text(
         ) from None
     except (EOFError, zlib.error) as error:
         raise DataError(f"Cannot read {path}: {error}. Fetch or pack it again.") from None
+    task.finish()
 
 
 def whole_lines(name: str, pieces: Iterable[str], skipped: int = 0) -> Iterator[str]:

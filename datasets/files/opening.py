@@ -15,7 +15,6 @@ from tvdiff_pyg.datasets.files.columns import Keys
 from tvdiff_pyg.datasets.files.delimited import DelimitedText
 from tvdiff_pyg.datasets.files.dialect import find_dialect
 from tvdiff_pyg.datasets.files.lines import read_text, whole_lines
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.records import json_table
 from tvdiff_pyg.datasets.files.table import Table
 from tvdiff_pyg.datasets.files.typed import parquet_table
@@ -70,23 +69,22 @@ def open_table(
     path: Path,
     settings: DataSettings,
     keys: Keys,
-    progress: ReadingProgress,
     expect_adjacency: bool = False,
 ) -> Iterator[Table]:
     """Open a file for one pass. ``keys`` are the two columns by which to know its header."""
     with open_file(path) as file:
         if is_parquet(file, settings):
-            yield parquet_table(str(path), [path], settings, progress)
+            yield parquet_table(str(path), [path], settings)
         elif path.suffix.lower() in (".xlsx", ".xlsm"):
             settings.refuse(_TEXT_OPTIONS, f"{path} is a workbook")
-            with open_sheet(path, settings.sheet, progress) as (rows, notes):
+            with open_sheet(path, settings.sheet) as (rows, notes):
                 as_csv = settings.model_copy(update={"sep": ","})
                 table = _text_table(str(path), rows, as_csv, keys, expect_adjacency)
                 table.notes += notes
                 yield table
         else:
             settings.refuse(["sheet"], f"{path} is not a workbook")
-            text = read_text(path, file, settings.encoding, progress)
+            text = read_text(path, file, settings.encoding)
             yield _text_table(str(path), text, settings, keys, expect_adjacency)
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from tvdiff_pyg.datasets.files.finding import find_files
 from tvdiff_pyg.datasets.files.opening import is_parquet, open_file, open_table
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.reader import InteractionReader
 from tvdiff_pyg.datasets.files.selection import key_columns
 from tvdiff_pyg.datasets.files.typed import parquet_table
 from tvdiff_pyg.datasets.rows import SourceRows
+from tvdiff_pyg.progress import tracked
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.text import counted, listed
 
@@ -17,16 +17,16 @@ def read_files(
     name: str, paths: list[Path], settings: DataSettings, expect_adjacency: bool = False
 ) -> SourceRows:
     """Read files, folders and patterns as one table."""
-    files, progress = find_files(paths), ReadingProgress()
+    files = find_files(paths)
     is_one_file = len(files) == 1 and files == paths
     reader = InteractionReader(name, settings)
     if not is_one_file and all(_is_parquet_file(file, settings) for file in files):
-        reader.add(parquet_table(name, files, settings, progress))
+        reader.add(parquet_table(name, files, settings))
     else:
         keys = key_columns(settings)
-        for file in files:
+        for file in tracked(files, len(files), f"Reading {name}"):
             expect_lists = expect_adjacency or reader.layout == "adjacency"
-            with open_table(file, settings, keys, progress, expect_lists) as table:
+            with open_table(file, settings, keys, expect_lists) as table:
                 table.basket_prefix = f"{file}:" if len(files) > 1 else ""
                 reader.add(table)
     rows = reader.finish()

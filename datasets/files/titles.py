@@ -9,7 +9,6 @@ from tvdiff_pyg.datasets.files.columns import TITLE, TITLED_ITEM, Keys, choose
 from tvdiff_pyg.datasets.files.distinct import TextColumn
 from tvdiff_pyg.datasets.files.ids import MISSING, IdColumn
 from tvdiff_pyg.datasets.files.opening import open_table, read_side_file
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.table import Cells, Integers
 from tvdiff_pyg.datasets.files.values import free_text
 from tvdiff_pyg.errors import DataError
@@ -31,7 +30,7 @@ def read_titles(path: Path, settings: DataSettings) -> dict[str, str]:
 
 def _read(path: Path, settings: DataSettings, keys: Keys) -> dict[str, str]:
     ids, titles = IdColumn(str(path), missing=()), TextColumn()
-    with open_table(path, settings, keys, ReadingProgress()) as table:
+    with open_table(path, settings, keys) as table:
         columns = choose(table, keys)
         if table.layout != "table" or max(columns.values()) >= len(table.columns):
             raise DataError(f"{path} is not a table of item ids and titles.")

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet, types
 
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.datasets.files.records import as_json
 from tvdiff_pyg.datasets.files.table import Block, Cells, Table, as_cells, block_rows
 from tvdiff_pyg.errors import DataError
+from tvdiff_pyg.progress import Task
 from tvdiff_pyg.settings import DataSettings
 from tvdiff_pyg.text import quoted
 
@@ -38,18 +38,16 @@ def arrow_table(name: str, source: Any) -> Table:
             for start in range(0, len(batch), size):
                 yield [batch[at][start : start + size] for at in positions]
 
-    return typed_table(name, stream.schema.names, batches, ReadingProgress())
+    return typed_table(name, stream.schema.names, batches)
 
 
-def parquet_table(
-    name: str, paths: list[Path], settings: DataSettings, progress: ReadingProgress
-) -> Table:
+def parquet_table(name: str, paths: list[Path], settings: DataSettings) -> Table:
     """The files as one table. Unless ``name`` is the file itself, ``key=value`` folders count."""
     settings.refuse(_NOT_FOR_PARQUET, f"{name} is Parquet")
-    stored, folders = {}, {}
+    stored, folders, total = {}, {}, 0
     for path in paths:
         with _explaining(f"{path} as Parquet"), parquet.ParquetFile(path) as file:
-            stored[path] = file.schema_arrow.names
+            stored[path], total = file.schema_arrow.names, total + file.metadata.num_rows
         parts = (part.partition("=") for part in path.parent.parts if name != str(path))
         folders[path] = {k: unquote(v).replace(_NO_PARTITION, "") for k, sep, v in parts if sep}
     counts = Counter(c for path in paths for c in dict.fromkeys([*stored[path], *folders[path]]))
@@ -66,7 +64,7 @@ def parquet_table(
                         for c in wanted
                     ]
 
-    table = typed_table(name, columns, batches, progress)
+    table = typed_table(name, columns, batches, total)
     for column, count in counts.items():
         if count < len(paths):
             table.unfit_for_ids[column] = f"is missing from {len(paths) - count} of the files"
@@ -77,12 +75,12 @@ def typed_table(
     name: str,
     columns: list[str],
     batches: Callable[[list[int]], Iterable[Iterable[pa.Array]]],
-    progress: ReadingProgress,
+    total: int | None = None,
 ) -> Table:
     """A table whose ``batches`` hold the arrays at some positions, of any types."""
 
     def read(positions: list[int]) -> Iterator[Block]:
-        rows = 0
+        rows, task = 0, Task(f"Reading {name}", total)
         with _explaining(name):
             for batch in batches(positions):
                 arrays, texts = iter(batch), []
@@ -91,7 +89,8 @@ def typed_table(
                         texts.append(as_text(next(arrays)))
                 yield Block(np.arange(len(texts[0])) + rows + 1, texts)
                 rows += len(texts[0])
-                progress.report(name, rows)
+                task.reach(rows)
+        task.finish()
 
     return Table(name, columns, has_header=True, read=read)
 

@@ -11,19 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from tvdiff_pyg.datasets.files.advice import LayoutError
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.options import option
+from tvdiff_pyg.progress import Task
 from tvdiff_pyg.text import listed, quoted
 
 _BLOCK_ROWS = 1000
 
 
 @contextmanager
-def open_sheet(
-    path: Path, name: str | None, progress: ReadingProgress
-) -> Iterator[tuple[Iterator[str], list[str]]]:
+def open_sheet(path: Path, name: str | None) -> Iterator[tuple[Iterator[str], list[str]]]:
     """The named sheet, or the first visible one, as CSV, and notes on the other sheets."""
     require_extra("openpyxl", "xlsx")
     from openpyxl import load_workbook
@@ -44,25 +42,27 @@ def open_sheet(
                     f"Choose another as in {option('sheet', titles[1])}."
                 )
             try:
-                yield _lines(path, book[name or titles[0]], progress), notes
+                yield _lines(path, book[name or titles[0]]), notes
             except DataError as error:
                 if not notes:
                     raise
                 raise LayoutError(str(error), *notes) from None
 
 
-def _lines(path: Path, sheet: Any, progress: ReadingProgress) -> Iterator[str]:
+def _lines(path: Path, sheet: Any) -> Iterator[str]:
     sheet.reset_dimensions()  # some programs record too small a size, which would hide rows
+    task = Task(f"Reading {path}")
     with _explaining(path):
         rows, width, count = iter(sheet.values), 0, 0
         while block := list(islice(rows, _BLOCK_ROWS)):
             width, count, text = width or max(map(len, block)), count + len(block), io.StringIO()
-            progress.report(str(path), count)
+            task.reach(count)
             for row in block:
                 cells = [*row, *[None] * (width - len(row))]
                 is_filled = any(cell is not None for cell in row)
                 csv.writer(text).writerow(cells if is_filled else [])
             yield re.sub(r"\r\n?", "\n", text.getvalue())
+    task.finish()
 
 
 @contextmanager

@@ -1,35 +1,29 @@
 import gzip
+import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from tvdiff_pyg.datasets.files import limits, progress
+from tvdiff_pyg import progress
+from tvdiff_pyg.cli import task_bar
+from tvdiff_pyg.datasets.files import limits
 from tvdiff_pyg.errors import DataError
 
 BLANK_LINES = gzip.compress(b"user,item\n1,a\n" + b"\n" * 200_000)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [BLANK_LINES, pd.DataFrame({"user": [1], "item": [2]}).to_parquet()],
-    ids=["gz", "pq"],
-)
-def test_only_the_cli_shows_a_long_read(content, write, load, command, monkeypatch, capfd):
-    path = write(content)
-    monkeypatch.setattr(progress, "QUIET_SECONDS", float("inf"))
-    assert "so far" not in command("inspect", path).stderr
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_only_the_cli_shows_a_long_read(suffix, load, command, monkeypatch, capfd, tmp_path):
+    frame = pd.DataFrame({"user": np.arange(300_000) % 999, "item": np.arange(300_000) % 1000})
+    getattr(frame, f"to_{suffix}")(path := tmp_path / f"log.{suffix}", index=False)
+    monkeypatch.setattr(progress, "REPORT_SECONDS", 0)
+    monkeypatch.setattr(task_bar, "QUIET_SECONDS", 0)
     result = command("inspect", path, "--json")
-    assert f"Reading {path}: " in result.stderr
-    assert "so far" not in result.stdout
+    assert re.search(rf"Reading {re.escape(str(path))}: \d\d% done, 0:00:\d\d left", result.stderr)
+    assert "% done" not in result.stdout
     load(path)
     assert capfd.readouterr() == ("", "")
-
-
-def test_train_shows_a_long_read(write, command, monkeypatch, tmp_path):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    result = command("train", write(BLANK_LINES), "--model", "popularity", "--out", tmp_path / "r")
-    assert "200,002 rows so far (100%)" in result.stderr
 
 
 def test_blank_lines_count_towards_the_limit(read, monkeypatch):

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from tvdiff_pyg.datasets.files import limits, lines
 from tvdiff_pyg.datasets.files.columns import ITEM, USER
 from tvdiff_pyg.datasets.files.opening import open_table
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.settings import DataSettings
 
@@ -25,7 +24,7 @@ def rows_of(path, piece, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "PIECE_CHARACTERS", piece)
         keys = {USER: None, ITEM: None}
-        with open_table(path, DataSettings(**options), keys, ReadingProgress()) as table:
+        with open_table(path, DataSettings(**options), keys) as table:
             return [
                 (number, *row)
                 for numbers, columns in table.read([0, 1, 2])

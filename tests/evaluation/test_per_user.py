@@ -13,7 +13,7 @@ def test_the_users_figures_average_to_pygs(random_rows):
     histories = SparseMatrix.from_dense(seen)
     wanted = SparseMatrix.from_dense(random_rows(40, 60, 0.4) * (1 - seen))
     lists = Lists.of(lambda _, users: scores[users], histories, wanted)
-    figures = user_figures(lists, histories)
+    figures = user_figures(lists, 1)
     for name, value in lists.metrics().items():
         if not name.startswith("coverage"):
             assert float(figures[name].mean()) == pytest.approx(value, rel=1e-5), name
@@ -24,7 +24,7 @@ def test_worked_values_beyond_accuracy():
     wanted = SparseMatrix.from_dense(torch.tensor([[1.0, 0, 1, 0, 1], [0, 0, 0, 1, 0]]))
     items = torch.tensor([[0, 1, 2], [4, -1, -1]])
     lists = Lists(torch.arange(2), items, wanted, seen.sum(0))
-    figures = {k: v.tolist() for k, v in user_figures(lists, SparseMatrix.from_dense(seen)).items()}
+    figures = {k: v.tolist() for k, v in user_figures(lists, int(seen.any(1).sum())).items()}
     assert figures["novelty@20"] == pytest.approx([(0 + 1 + 2) / 3, 2])
     assert figures["long_tail@20"] == pytest.approx([2 / 3, 1])
     assert figures["head_recall@20"] == pytest.approx([1, math.nan], nan_ok=True)

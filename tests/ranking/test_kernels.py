@@ -166,6 +166,7 @@ def test_links_are_cut_and_turned_as_a_matrix_is(chance):
     assert_array_equal(dense_of(links.first(2)), dense * ((dense > 0).cumsum(1) <= 2))
     rank = (-dense).argsort(kind="stable").argsort()
     assert_array_equal(dense_of(links.strongest(3)), dense * (rank < 3))
-    assert_array_equal(dense_of(Links.joined([links, links])), np.vstack([dense, dense]))
+    assert_array_equal(dense_of(links.transposed(slice(2, 5))), dense.T[2:5])
+    assert_array_equal(dense_of(links.rows(slice(1, 4)).first(2)), dense_of(links.first(2))[1:4])
     twice = (np.tile(part, 2) for part in (links.source, links.target, links.value[:, 0]))
     assert_array_equal(dense_of(Links.of_entries(*twice, dense.shape)), 2 * dense)

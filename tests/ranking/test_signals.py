@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from tests.ranking.dense import dense_of, every_item, links_of, power
 from tvdiff_pyg.interactions import Interactions, ItemFeatures
 from tvdiff_pyg.interactions.histories import Histories
-from tvdiff_pyg.ranking import neighbors
+from tvdiff_pyg.ranking import neighbors, stacking
 from tvdiff_pyg.ranking.past import LARGEST_ORDER, Past
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals import nearest_items, order
@@ -75,19 +75,22 @@ def columns_of(signal, query):
     }
 
 
-def test_a_link_has_its_cosine_its_walk_and_its_rank_from_either_end(past, cosine, step):
-    found, linked = past.neighbors, cosine > 0
-    assert_allclose(dense_of(found.links), cosine, atol=1e-6)
-    assert_allclose(dense_of(found.links, found.walk), step, atol=1e-6)
-    assert_array_equal(dense_of(found.links, found.rank)[linked], ranks(cosine)[linked])
-    assert_array_equal(dense_of(found.links, found.rank_back)[linked], ranks(cosine).T[linked])
+def test_a_link_has_its_walk_its_cosine_and_its_rank_from_either_end(past, rows, cosine, step):
+    links, degree = past.neighbors.links, rows.sum(0)
+    walk, squared_cosine, nearness, back = (dense_of(links, column) for column in links.value.T)
+    lifted = power(degree, -DEGREE_POWER)[:, None] * step * power(degree, DEGREE_POWER)
+    assert_allclose(walk, lifted, atol=1e-6)
+    assert_allclose(squared_cosine, cosine**2, atol=1e-6)
+    assert_allclose(nearness, (cosine > 0) / (ranks(cosine) + 4), rtol=1e-6)
+    assert_array_equal(back, nearness.T)
 
 
 def test_an_item_keeps_its_strongest_links_each_way(monkeypatch):
     monkeypatch.setattr(neighbors, "LINKS_EACH_WAY", 2)
-    monkeypatch.setattr(neighbors, "BLOCK_ROWS", 4)
+    monkeypatch.setattr(stacking, "BLOCK_ROWS", 4)
+    monkeypatch.setattr(stacking, "_LINKS_IN_A_RANGE", 10)
     strength = np.random.RandomState(0).rand(ITEMS, ITEMS)
-    found = neighbors.strongest_both_ways(links_of(np.eye(ITEMS)), links_of(strength))
+    found = neighbors.strongest_both_ways(links_of(np.eye(ITEMS)), links_of(strength), "links")
     np.fill_diagonal(strength, 0)
     onward = ranks(strength) <= 2
     back = onward.T & (ranks((strength * onward).T) <= 2)

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 from benchmarks.calls import count_calls
 from tvdiff_pyg import Recommender
+from tvdiff_pyg.distributed.group import ProcessGroup
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.models import MODELS, TVDiff
 from tvdiff_pyg.settings import TrainingSettings, TVDiffSettings, resolve_config
@@ -14,7 +15,6 @@ from tvdiff_pyg.sparse import SparseMatrix
 from tvdiff_pyg.training import compiled, resume
 from tvdiff_pyg.training.accumulation import GradientAccumulator
 from tvdiff_pyg.training.compiled import require_compilable, training_stages
-from tvdiff_pyg.training.parallel.group import ProcessGroup
 
 # With a single step, and every unseen item as a negative, nothing is left to chance.
 NO_DRAWS = {"noise_scale": 0, "dropout": 0, "steps": 1}

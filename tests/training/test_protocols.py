@@ -9,7 +9,9 @@ from tvdiff_pyg.datasets.graph import build_graph
 from tvdiff_pyg.errors import SettingsError, TrainingError
 from tvdiff_pyg.evaluation import evaluate
 from tvdiff_pyg.models import TVDiff
+from tvdiff_pyg.ranking.signals.denoiser import UserBranch
 from tvdiff_pyg.runs import RunFolder
+from tvdiff_pyg.serving.served import open_model
 from tvdiff_pyg.storage.trained import TrainedRun
 from tvdiff_pyg.training import train
 
@@ -142,6 +144,20 @@ def test_a_run_made_on_a_gpu_opens_on_a_cpu(run):
     assert folder.result().peak_gpu_memory_bytes > 0
     on_cpu = TrainedRun.load(folder.path, "cpu").evaluate()
     assert on_cpu == pytest.approx(folder.result().test, rel=0.01)
+
+
+def test_the_default_model_is_served_from_its_index_wherever_it_was_trained(device, tmp_path):
+    """On a GPU, only the denoiser trains there. The index and the ranker are plain arrays."""
+    settings = {"hidden": 16, "epochs": 1, "ranker_users": 300, "test_users": 50}
+    folder = train("demo", settings | {"device": device.type}, tmp_path / "run")
+    assert folder.result().ranked
+    assert bool(folder.result().peak_gpu_memory_bytes) == (device.type == "cuda")
+    trained, served = TrainedRun.load(folder.path, device.type), open_model(folder, "cpu")
+    assert isinstance(served.scoring.index.denoiser.user_branch, UserBranch)
+    histories = served.histories.span(slice(0, 20))
+    assert served.scoring(histories).scores == pytest.approx(
+        trained.pipeline(histories).scores, abs=0.02
+    )
 
 
 DEFAULT = {"preset": "default", "softmax_items": 64, "spectral_init": 0}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tvdiff_pyg.runs import EpochFinished, Event, Progress, Started
+from tvdiff_pyg.runs import EpochFinished, Event, Progress, Started, Working
 from tvdiff_pyg.runs.events import Phase
 from tvdiff_pyg.runs.log import EventLog
 
@@ -50,7 +50,7 @@ class RunHistory:
                 self.stages.setdefault((event.phase, event.stage), []).append(event)
                 self.last_epoch = event
                 self.revision += 1
-            elif not isinstance(event, Progress):
+            elif not isinstance(event, Progress | Working):
                 self.messages.append(event)
                 if isinstance(event, Started):
                     self.device = event.device

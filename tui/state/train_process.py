@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
@@ -19,6 +20,7 @@ PROGRAM = (sys.executable, "-P", "-m", "tvdiff_pyg")
 OUTPUT_NAME = "process.log"
 _FLAGS = ("model", "preset", "device", "split", "items")
 _OUTPUT_TAIL_BYTES = 8192
+_READING = re.compile(r": ((\d+)% done, .* left)$")
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,12 @@ def read_output(folder: Path) -> str:
             return file.read().decode(errors="replace").strip()
     except OSError:
         return ""
+
+
+def reading_headway(folder: Path) -> tuple[str, float] | None:
+    """How much of its data a launched process has read. It has no log yet, so it prints that."""
+    found = _READING.search(read_output(folder))
+    return (f"Reading the data: {found[1]}", int(found[2]) / 100) if found else None
 
 
 def final_error(folder: Path) -> str:

@@ -7,11 +7,12 @@ from statistics import fmean
 from rich.text import Text
 
 from tvdiff_pyg.database.address import without_password
-from tvdiff_pyg.runs import EpochFinished, Note, Progress, Result
+from tvdiff_pyg.runs import EpochFinished, Note, Progress, Result, Working
 from tvdiff_pyg.runs.curves import measured_part, whole_figures
 from tvdiff_pyg.text import counted
 from tvdiff_pyg.tui import formatting
 from tvdiff_pyg.tui.state.run import MAIN_METRIC, WatchedRun
+from tvdiff_pyg.tui.state.train_process import reading_headway
 from tvdiff_pyg.tui.themes import Palette
 
 _RECENT_EPOCHS = 5
@@ -38,8 +39,12 @@ def model_and_data(run: WatchedRun) -> str:
 
 
 def progress(run: WatchedRun) -> tuple[str, float] | None:
-    """A running stage's progress, in words and as a share of its cap on epochs."""
+    """A long task's progress or an epoch's, in words and as a share of the task or of the cap."""
     event = run.history.last_event
+    if run.state == "starting":
+        return reading_headway(run.folder.path)
+    if run.state == "running" and isinstance(event, Working) and not event.headway.is_finished:
+        return f"{event.task}: {event.headway.words}", event.headway.share
     if run.state != "running" or not isinstance(event, Progress | EpochFinished):
         return None
     words = [word for word in (event.phase, event.stage) if word != "train"]
@@ -79,7 +84,7 @@ def facts(run: WatchedRun) -> Iterator[tuple[str, str]]:
     elif last:
         recent = run.history.stages[last.phase, last.stage][-_RECENT_EPOCHS:]
         seconds = fmean(epoch.train_seconds + epoch.eval_seconds for epoch in recent)
-        if run.state == "running":
+        if run.state == "running" and last.epochs_left:
             yield "time left", _time_left(run, last, seconds)
         if last.patience_left is not None and run.config:
             yield "patience", f"{last.patience_left} of {run.config.training.patience} left"

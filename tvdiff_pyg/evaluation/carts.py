@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists
+from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, user_counts
 from tvdiff_pyg.evaluation.ranking import rank_unseen, shortlisted
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models.base import Scorer
@@ -60,10 +59,7 @@ def cart_lists(
             return scores
 
         items = rank_unseen(score, shown, rows, k, include_seen=True).items.cpu()
-    popularity = np.bincount(past.histories.item, minlength=past.shape[1]).astype(np.float32)
-    return Lists(
-        rows, items, carts.wanted.as_tensors(past.shape[1], "cpu"), torch.tensor(popularity)
-    )
+    return Lists(rows, items, carts.wanted.as_tensors(past.shape[1], "cpu"), user_counts(past))
 
 
 def _order_cosines(scorer: Scorer | Pipeline, window: Window) -> Pipeline:

@@ -14,7 +14,6 @@ from torch import Tensor
 from tvdiff_pyg.datasets.files.columns import ITEM, USER, Role, choose, matches
 from tvdiff_pyg.datasets.files.lines import read_text
 from tvdiff_pyg.datasets.files.opening import open_file, open_table
-from tvdiff_pyg.datasets.files.progress import ReadingProgress
 from tvdiff_pyg.errors import DataError
 from tvdiff_pyg.evaluation.metrics import Lists
 from tvdiff_pyg.evaluation.ranking import NO_ITEM
@@ -88,7 +87,7 @@ def write_trec(folder: Path, lists: Lists, ids: Ids) -> None:
 
 def _table_rows(path: Path) -> tuple[Iterable[_Row], int]:
     """Users, items and numbers, and the sign that puts the smallest number first."""
-    with open_table(path, DataSettings(), {USER: None, ITEM: None}, ReadingProgress()) as table:
+    with open_table(path, DataSettings(), {USER: None, ITEM: None}) as table:
         order = next((role for role in (_RANK, _SCORE) if matches(table.columns, role)), None)
         if order is None or any(len(matches(table.columns, r)) != 1 for r in (USER, ITEM, order)):
             raise DataError(
@@ -103,7 +102,7 @@ def _table_rows(path: Path) -> tuple[Iterable[_Row], int]:
 
 def _trec_rows(path: Path) -> Iterator[_Row]:
     with open_file(path) as file:
-        text = "".join(read_text(path, file, DataSettings().encoding, ReadingProgress()))
+        text = "".join(read_text(path, file, DataSettings().encoding))
     for number, cells in enumerate(map(str.split, text.splitlines()), 1):
         if len(cells) == 6:
             yield unquote(cells[0]), unquote(cells[2]), cells[4]

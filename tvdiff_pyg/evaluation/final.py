@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+import torch
 from torch import Tensor
 
-from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, sample_users
+from tvdiff_pyg.evaluation.baselines import baseline_lists, tuned
+from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists
 from tvdiff_pyg.evaluation.per_user import user_figures
 from tvdiff_pyg.evaluation.tally import tally
-from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.interactions.outliers import outsized
 from tvdiff_pyg.interactions.windows import Window
-from tvdiff_pyg.models import Model, Popularity, Scorer
+from tvdiff_pyg.models import Scorer
 from tvdiff_pyg.models.buy_again.model import BuyAgain
 from tvdiff_pyg.models.recent_popularity.model import RecentPopularity
 from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.runs.events import Backtest, Group
-
-_TUNING_USERS = 4096
 
 
 class Measurement(NamedTuple):
@@ -46,8 +46,9 @@ def measure_test(
     ``validation`` only tunes the baselines. The scorer lists none but the first ``known_items``.
     """
     start, past = time.perf_counter(), test.past
-    lists_of = partial(Lists.for_window, window=test, k=max(cutoffs), users=users)
-    lists = scorer if isinstance(scorer, Lists) else lists_of(scorer, known_items=known_items)
+    k, lists = max(cutoffs), scorer
+    if not isinstance(lists, Lists):
+        lists = Lists.for_window(lists, test, k, users, known_items)
     everyone = lists.metrics(cutoffs)
     seconds = time.perf_counter() - start
 
@@ -56,17 +57,18 @@ def measure_test(
         metrics = lists.select(members).metrics(cutoffs) if count else dict.fromkeys(everyone)
         return {"users": count, **metrics}
 
-    is_new = past.history.layout.host_degree[lists.users] == 0
+    is_new = torch.from_numpy(past.histories.degree == 0)[lists.users]
     figures: dict[str, Any] = {
         "test": everyone,
         "groups": {"new": group(is_new), "returning": group(~is_new)},
     }
-    baselines = {"popularity": lists_of(Popularity(past).scorer())}
-    if past.time is not None:
-        baselines["recent_popularity"] = lists_of(_tuned(RecentPopularity, validation, past))
+    lists_of = partial(baseline_lists, test, k=k, users=users)
+    baselines = {"popularity": lists_of()}
+    if past.timestamp is not None:
+        baselines["recent_popularity"] = lists_of(tuned(RecentPopularity, validation, past))
         figures["new_items"] = _new_items(lists, cutoffs)
     if past.repeats:
-        baselines["buy_again"] = lists_of(_tuned(BuyAgain, validation, past))
+        baselines["buy_again"] = lists_of(tuned(BuyAgain, validation, past))
     figures |= {name: each.metrics(cutoffs) for name, each in baselines.items()}
     # Counts, unlike means over users, would be mostly those of one outsized account.
     degree = past.histories.degree + test.wanted.histories.degree
@@ -76,26 +78,8 @@ def measure_test(
         known_until=None if past.timestamp is None or not len(past) else past.now,
         groups={name: tally(lists, baselines, members) for name, members in groups.items()},
     )
-    return Measurement(figures, user_figures(lists, past.history), seconds, lists)
-
-
-def _tuned(baseline: type[Model[Any]], validation: Window, past: Interactions) -> Scorer:
-    """A baseline of ``past``, each of whose settings was chosen in turn on validation pairs."""
-    users = sample_users(validation.future, _TUNING_USERS, seed=0)
-    can_tune = len(users) and past.timestamp is not None  # The settings are speeds of fading.
-    model, chosen = baseline(validation.past), {}
-
-    def ndcg(name: str, value: Any) -> float:
-        model.choose({name: value})
-        lists = Lists.for_window(model.scorer(), validation, users=users)
-        return float(lists.per_user()["ndcg@20"].mean())
-
-    for name, values in model.scoring_choices().items() if can_tune else ():
-        chosen[name] = max(values, key=partial(ndcg, name))
-        model.choose(chosen)
-    model = baseline(past)
-    model.choose(chosen)
-    return model.scorer()
+    per_user = user_figures(lists, int(np.count_nonzero(past.histories.degree)))
+    return Measurement(figures, per_user, seconds, lists)
 
 
 def _new_items(lists: Lists, cutoffs: Sequence[int]) -> dict[str, int]:

@@ -13,6 +13,7 @@ from torch_geometric import metrics
 from tvdiff_pyg.errors import DataError, SettingsError
 from tvdiff_pyg.evaluation.ranking import NO_ITEM, rank_unseen, shortlisted
 from tvdiff_pyg.interactions import Interactions
+from tvdiff_pyg.interactions.sorting import Mask
 from tvdiff_pyg.interactions.windows import Window
 from tvdiff_pyg.models.base import Scorer
 from tvdiff_pyg.ranking.pipeline import Pipeline
@@ -62,6 +63,17 @@ def users_with_pairs(pairs: SparseMatrix) -> Tensor:
     return pairs.layout.host_degree.nonzero().squeeze(1)
 
 
+def user_counts(rows: Interactions) -> Tensor:
+    """Each item's number of users, on the CPU."""
+    return torch.from_numpy(np.bincount(rows.histories.item, minlength=rows.shape[1])).float()
+
+
+def listable(window: Window, known_items: int | None = None) -> Mask:
+    """The first ``known_items`` or, under the item split, those of them that are hidden."""
+    allowed = np.arange(window.past.shape[1]) < (known_items or np.inf)
+    return allowed & window.wanted.used()[1] if window.past.cold_start else allowed
+
+
 def require_cutoffs(cutoffs: Sequence[int]) -> None:
     if not cutoffs or min(cutoffs) < 1:
         raise SettingsError(f"Each k must be at least 1; got {list(cutoffs)}.")
@@ -104,7 +116,7 @@ class Lists:
         def rank(rows: Tensor) -> Tensor:
             return rank_unseen(scorer, histories, rows, k, include_seen=include_seen).items.cpu()
 
-        return cls._ranked(rank, held_out, users, histories.column_sums().cpu())
+        return cls.ranked_by(rank, held_out, users, histories.column_sums().cpu())
 
     @classmethod
     def for_window(
@@ -119,8 +131,7 @@ class Lists:
 
         Items beyond the first ``known_items`` are not listed.
         """
-        past, allowed = window.past, np.arange(window.past.shape[1]) < (known_items or np.inf)
-        allowed &= window.wanted.used()[1] if past.cold_start else True
+        past, allowed = window.past, listable(window, known_items)
         unwanted = Interactions(past.unwanted, past.shape, device=past.device)
         if isinstance(scorer, Pipeline):
 
@@ -129,8 +140,7 @@ class Lists:
                 histories, hidden = past.histories.select(own), unwanted.histories.select(own)
                 return torch.from_numpy(shortlisted(scorer, histories, own, k, hidden, allowed))
 
-            popularity = np.bincount(past.histories.item, minlength=past.shape[1])
-            return cls._ranked(rank, window.future, users, torch.from_numpy(popularity).float())
+            return cls.ranked_by(rank, window.future, users, user_counts(past))
 
         barred = torch.from_numpy(np.flatnonzero(~allowed)).to(past.device)
 
@@ -144,13 +154,14 @@ class Lists:
         return cls.of(score, past.history, window.future, k, users, include_seen=past.repeats)
 
     @classmethod
-    def _ranked(
+    def ranked_by(
         cls,
         rank: Callable[[Tensor], Tensor],
         held_out: SparseMatrix,
         users: Tensor | None,
         popularity: Tensor,
     ) -> Self:
+        """``rank`` gives the lists of any users. Each shard calls it for its own."""
         users = users_with_pairs(held_out) if users is None else users
         if len(users) == 0:
             raise DataError("There are no held-out pairs to evaluate on.")

@@ -3,15 +3,14 @@
 import torch
 from torch import Tensor
 
-from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists, users_with_pairs
+from tvdiff_pyg.evaluation.metrics import CUTOFFS, Lists
 from tvdiff_pyg.evaluation.ranking import NO_ITEM
-from tvdiff_pyg.sparse import SparseMatrix
 
 HEAD_SHARE = 0.2
 _K = max(CUTOFFS)
 
 
-def user_figures(lists: Lists, histories: SparseMatrix) -> dict[str, Tensor]:
+def user_figures(lists: Lists, known_users: int) -> dict[str, Tensor]:
     """A value for each user. It is NaN where there is nothing to take a mean of."""
     figures: dict[str, Tensor] = {}
     for k in CUTOFFS:
@@ -19,7 +18,7 @@ def user_figures(lists: Lists, histories: SparseMatrix) -> dict[str, Tensor]:
         figures[f"mean_popularity@{k}"] = _list_mean(lists, lists.popularity, k)
 
     in_tail = long_tail(lists.popularity)
-    share_of_users = lists.popularity.clamp(min=1) / max(len(users_with_pairs(histories)), 1)
+    share_of_users = lists.popularity.clamp(min=1) / max(known_users, 1)
     return figures | {
         f"novelty@{_K}": _list_mean(lists, -share_of_users.log2(), _K),
         f"long_tail@{_K}": _list_mean(lists, in_tail, _K),

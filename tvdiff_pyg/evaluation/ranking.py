@@ -1,5 +1,6 @@
 """Top-K lists, a block of users at a time."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from tvdiff_pyg.interactions.histories import Histories
 from tvdiff_pyg.models.base import Model, Scorer
 from tvdiff_pyg.models.memory import free_memory
 from tvdiff_pyg.options import option
+from tvdiff_pyg.progress import tracked
 from tvdiff_pyg.ranking.links import Links, find
 from tvdiff_pyg.ranking.pipeline import Pipeline
 from tvdiff_pyg.sparse import SparseMatrix
@@ -24,6 +26,7 @@ _GPU_BLOCK_CELLS = 2**27
 _MOST_BLOCK_ROWS = 2048
 _BYTES_PER_CELL = 64  # Room for a graph filter's temporaries.
 NO_ITEM = -1
+_TASK = "Scoring the users"
 
 
 class TopK(NamedTuple):
@@ -37,7 +40,9 @@ def score_blocks(
     scorer: Scorer, histories: SparseMatrix, users: Tensor, block_rows: int | None = None
 ) -> Iterator[tuple[Tensor, SparseMatrix, Tensor]]:
     """Yield blocks of ``users``, with their histories and their unmasked scores."""
-    for span, history in row_blocks(histories, users, size=block_rows or rows_per_block(histories)):
+    size = block_rows or rows_per_block(histories)
+    blocks = row_blocks(histories, users, size=size)
+    for span, history in tracked(blocks, math.ceil(len(users) / size), _TASK):
         block = users[span]
         with torch.no_grad():
             scores = scorer(history, block.to(histories.device))
@@ -79,7 +84,8 @@ def shortlisted(
     """Each row's best ``k`` of the ``allowed`` items that are on offer, but its ``hidden``."""
     allowed = np.ones(pipeline.index.facts.num_items, bool) if allowed is None else allowed
     lists = np.full((len(users), min(k, len(allowed))), NO_ITEM)
-    for span in spans(len(users), pipeline.block_rows):
+    blocks = spans(len(users), pipeline.block_rows)
+    for span in tracked(blocks, len(blocks), _TASK):
         scores = pipeline(histories.span(span), users[span])
         own = Links.of(*hidden.span(span)[:3], len(allowed))
         kept = (scores.items >= 0) & allowed[scores.items] & (find(own, scores.items) < 0)

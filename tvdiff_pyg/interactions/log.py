@@ -288,6 +288,11 @@ class Interactions:
     def history(self) -> "History":
         return self.histories.as_tensors(self.shape[1], self.device)
 
+    def drop_views(self) -> None:
+        """Free the large forms of the rows, which are made again if they are asked for."""
+        for name in ("edge_index", "histories", "history"):
+            vars(self).pop(name, None)
+
     def _tensor(self, array: NDArray[Any]) -> "Tensor":
         import torch
 

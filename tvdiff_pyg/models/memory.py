@@ -47,12 +47,12 @@ def require_memory(needed: float, device: torch.device, what: str, advice: str) 
         host = psutil.virtual_memory().available
         limited = device.type != "cuda" and any(left < host for left in _free_in_cgroups())
         raise TrainingError(
-            f"{what} needs about {_size(needed)}, and {device} has {_size(free)} "
+            f"{what} needs about {in_words(needed)}, and {device} has {in_words(free)} "
             f"free{' within the memory limit of its container or job' * limited}. {advice}"
         )
 
 
-def _size(size: float) -> str:
+def in_words(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e8 else f"{size / 1e6:.1f} MB"
 
 

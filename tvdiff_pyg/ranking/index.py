@@ -1,14 +1,14 @@
 """The index: every signal that suits the data, built once from the past."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, cast
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tvdiff_pyg.interactions import Interactions
-from tvdiff_pyg.ranking.links import Floats, Items, take_turns
+from tvdiff_pyg.ranking.links import Floats, Items, Links, take_turns
 from tvdiff_pyg.ranking.outside import outside_signal, require_sound
 from tvdiff_pyg.ranking.past import Facts, Past
 from tvdiff_pyg.ranking.query import Query
@@ -26,6 +26,7 @@ from tvdiff_pyg.ranking.signals.similar_users import SimilarUsers
 from tvdiff_pyg.ranking.signals.trend import Trend
 from tvdiff_pyg.ranking.signals.user import User
 from tvdiff_pyg.settings.ranker import RankerSettings
+from tvdiff_pyg.shard import current_shard
 
 KINDS: tuple[type[Signal], ...] = (
     *(ItemGraph, SimilarUsers, NearestItems, LowPass, Order, Repeat, Content),
@@ -73,11 +74,11 @@ class Index:
         kinds, read = KINDS if settings.ranker else _BLENDED, {c.partition(".")[0] for c in columns}
         kinds = tuple(kind for kind in kinds if kind.name in read or kind.suits(past))
         kinds = tuple(kind for kind in kinds if kind is Trend or kind.name not in left_out)
-        signals = {kind.name: kind.build(past) for kind in kinds}
+        signals = {kind.name: _shared(kind.build(past)) for kind in kinds}
         for name in settings.outside_in_use if settings.ranker else ():
             if (outside := outside_signal(name)).suits(past):
-                signals[name] = outside.build(past)
-                require_sound(signals[name], past)
+                require_sound(signal := outside.build(past), past)
+                signals[name] = _shared(signal)
         return cls(past.facts, signals, sorted(left_out))
 
     def with_denoiser(self, denoiser: Denoiser | None) -> Self:
@@ -133,6 +134,18 @@ class Index:
             line[:, turn : len(offers) * items.shape[1] : len(offers)] = items
         line[:, turns:] = leaders
         return take_turns(line, count, query.barred)
+
+
+def _shared(part: Any) -> Any:
+    """A signal, or a field of one, with no array that a process holds for itself alone."""
+    if current_shard().count == 1:
+        return part
+    if isinstance(part, Signal):
+        own = {field.name: getattr(part, field.name) for field in fields(cast(Any, part))}
+        return type(part)(**{name: _shared(value) for name, value in own.items()})
+    if isinstance(part, Links):
+        return Links(*map(_shared, part))
+    return current_shard().share(part) if np.ndim(part) else part
 
 
 def _fill(values: Floats, groups: list[tuple[str, Columns]]) -> None:

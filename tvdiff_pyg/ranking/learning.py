@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from tvdiff_pyg.progress import tracked
 from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.ranking.links import find
 from tvdiff_pyg.ranking.query import Query
@@ -54,7 +55,7 @@ def examples_of(index: Index, questions: Questions, candidates: int) -> list[Exa
         users, valid = questions.users[span][useful], items[useful] >= 0
         return Examples(names, users, halves.numpy(), valid, gain[useful])
 
-    return map_blocks(block, len(questions.users), _BLOCK_ROWS)
+    return map_blocks(block, len(questions.users), _BLOCK_ROWS, "Making the ranker's examples")
 
 
 def learn(
@@ -88,7 +89,7 @@ def learn(
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     turn = torch.arange(1, valid.size(1) + 1)
     by_turn = (_ALWAYS_READ / turn).clamp(_LEAST_CHANCE, 1)
-    for batch in torch.randint(len(users), (steps, _BATCH)):
+    for batch in tracked(torch.randint(len(users), (steps, _BATCH)), steps, "Training the ranker"):
         # The softmax's normaliser is estimated from the wanted candidates and some others.
         chance = torch.where(gain[batch] > 0, 1, by_turn)
         row, place = ((torch.rand_like(chance) < chance) & valid[batch]).nonzero(as_tuple=True)

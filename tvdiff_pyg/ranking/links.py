@@ -52,13 +52,6 @@ class Links(NamedTuple):
     def identity(cls, size: int) -> "Links":
         return cls.of(np.arange(size + 1), np.arange(size), np.ones(size), size)
 
-    @classmethod
-    def joined(cls, parts: list["Links"]) -> "Links":
-        """The rows of each part in turn."""
-        start = np.append(0, np.concatenate([part.degree for part in parts]).cumsum())
-        target = np.concatenate([part.target for part in parts])
-        return cls(start, target, np.concatenate([p.value for p in parts]), parts[0].num_targets)
-
     @property
     def num_rows(self) -> int:
         return len(self.start) - 1
@@ -93,8 +86,10 @@ class Links(NamedTuple):
         return Links(self.start, self.target, value, self.num_targets)
 
     def rows(self, span: slice) -> "Links":
-        """A view of some rows, for use as seeds."""
-        return self._replace(start=self.start[span.start : span.stop + 1])
+        """A view of consecutive rows."""
+        start = self.start[span.start : span.stop + 1]
+        own = slice(start[0], start[-1])
+        return Links(start - start[0], self.target[own], self.value[own], self.num_targets)
 
     def keep(self, kept: NDArray[np.bool_]) -> "Links":
         places = np.flatnonzero(kept)
@@ -105,7 +100,9 @@ class Links(NamedTuple):
         """Each row's first links."""
         if self.degree.max(initial=0) <= count:
             return self
-        return self.keep(np.arange(len(self.target)) - self.start[self.source] < count)
+        return self.keep(
+            np.arange(len(self.target)) < (self.start[:-1] + count).repeat(self.degree)
+        )
 
     def strongest(self, count: int, strength: ArrayLike | None = None) -> "Links":
         """Each row's links of the highest ``strength``, above 0. By default it is their value."""
@@ -115,12 +112,18 @@ class Links(NamedTuple):
         kept = Links.of_items(items, places, self.num_targets)
         return kept.with_value(self.value[places[places >= 0]])
 
-    def transposed(self) -> "Links":
+    def transposed(self, span: slice | None = None) -> "Links":
+        """From the targets, or from a range of them, to the rows."""
         from scipy.sparse import csr_array
 
-        numbered = (np.arange(len(self.target)), self.target, self.start)
-        turned = csr_array(numbered, shape=(self.num_rows, self.num_targets)).tocsc()
-        return Links.of(turned.indptr, turned.indices, self.value[turned.data], self.num_rows)
+        first, stop = (span.start, span.stop) if span else (0, self.num_targets)
+        places = np.flatnonzero((self.target >= first) & (self.target < stop))
+        start = places.searchsorted(self.start).astype(np.int32 if len(places) < 2**31 else int)
+        own = csr_array((places, self.target[places] - first, start), (self.num_rows, stop - first))
+        turned = own.tocsc()
+        return Links.of(
+            turned.indptr, turned.indices, self.value.take(turned.data, 0), self.num_rows
+        )
 
     def row_sums(self, value: ArrayLike) -> Floats:
         return np.bincount(self.source, value, self.num_rows).astype(np.float32)

@@ -11,6 +11,7 @@ from tvdiff_pyg.runs.events import (
     Started,
     Stopped,
     Thermodynamics,
+    Working,
 )
 from tvdiff_pyg.runs.folder import RunFolder, Status, find_runs
 from tvdiff_pyg.runs.manifest import FORMAT_VERSION, Manifest
@@ -30,5 +31,6 @@ __all__ = [
     "Status",
     "Stopped",
     "Thermodynamics",
+    "Working",
     "find_runs",
 ]

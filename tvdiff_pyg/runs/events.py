@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from tvdiff_pyg.progress import Headway
+
 Phase = Literal["train", "refit", "deploy"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
 Split = Literal["validation", "test"]
@@ -165,6 +167,21 @@ class Progress(_Event):
     steps: int
 
 
+class Working(_Event):
+    """Where any other long task stands, such as a part of the index. Sent at most once a second."""
+
+    type: Literal["working"] = "working"
+    task: str
+    done: int
+    total: int | None
+    seconds: float
+    """Since the task began."""
+
+    @property
+    def headway(self) -> Headway:
+        return Headway(self.task, self.done, self.total, self.seconds)
+
+
 class EpochFinished(_Event):
     """One epoch's figures. Epochs count from 1 within each stage of each phase."""
 
@@ -222,5 +239,5 @@ class Failed(_Event):
     reason: str
 
 
-Event = Started | Note | Progress | EpochFinished | Finished | Stopped | Failed
+Event = Started | Note | Progress | Working | EpochFinished | Finished | Stopped | Failed
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])

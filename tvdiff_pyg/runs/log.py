@@ -9,6 +9,8 @@ from pydantic import ValidationError
 
 from tvdiff_pyg.runs.events import EVENT, Event
 
+_TAIL_BYTES = 16_384
+
 
 class EventLog:
     """One writer appends whole lines; any number of readers skip a line that is not yet whole."""
@@ -46,9 +48,14 @@ class EventLog:
         whole = data[: data.rfind(b"\n") + 1]
         return _parse(whole.splitlines()), offset + len(whole)
 
-    def tail(self, size: int = 16_384) -> list[Event]:
-        """The events in the last ``size`` bytes, however long the log."""
-        return self.read_from(max(0, self.size() - size))[0]
+    def tail(self) -> list[Event]:
+        """The latest events, from the last epoch's at least, however long the log."""
+        size, end = _TAIL_BYTES, self.size()
+        while True:
+            events = self.read_from(max(0, end - size))[0]
+            if size >= end or any(event.type == "epoch" for event in events):
+                return events
+            size *= 8
 
 
 def _parse(lines: Iterable[bytes]) -> list[Event]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tvdiff_pyg.progress import tracked
 from tvdiff_pyg.ranking.scores import Scores
 from tvdiff_pyg.serving.carts import histories_with
 from tvdiff_pyg.serving.dense import DenseScores
@@ -15,6 +16,7 @@ from tvdiff_pyg.serving.request import Request
 from tvdiff_pyg.serving.served import ServedRun, explaining_memory_errors
 from tvdiff_pyg.serving.together import CompanionScores, shared_orders
 from tvdiff_pyg.serving.vocabulary import NEW
+from tvdiff_pyg.shard import current_shard
 from tvdiff_pyg.text import counted, listed
 
 ListRow = tuple[str | None, int, str, float, str, Source, int]
@@ -25,7 +27,7 @@ _MOST_COSINES = 2**24
 
 def answer(run: ServedRun, request: Request) -> Iterator[ListRow]:
     """The rows of each of its lists. It is checked at once, and scored as the rows are read."""
-    return _every_row(run, request, queries_of(run, request))
+    return _every_row(run, request, current_shard().deal(queries_of(run, request)))
 
 
 def lists(run: ServedRun, queries: Sequence[Query]) -> Iterator[list[Offer]]:
@@ -88,7 +90,8 @@ def _score(run: ServedRun, alike: Sequence[Query]) -> list[tuple[Scores, int]]:
 def _every_row(run: ServedRun, request: Request, queries: Sequence[Query]) -> Iterator[ListRow]:
     empty = []
     with explaining_memory_errors():
-        for query, offers in zip(queries, lists(run, queries), strict=True):
+        made = tracked(lists(run, queries), len(queries), "Making the lists")
+        for query, offers in zip(queries, made, strict=True):
             yield from rows_of(run, query, offers)
             if not offers:
                 empty.append(query)

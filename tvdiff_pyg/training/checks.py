@@ -4,6 +4,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
+from tvdiff_pyg.distributed.group import current_process_group
 from tvdiff_pyg.errors import RunError, SettingsError
 from tvdiff_pyg.extras import require_extra
 from tvdiff_pyg.hardware import explaining_memory_errors
@@ -17,8 +18,8 @@ from tvdiff_pyg.storage.checkpoint import Checkpoints, restore
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import build_model, model_class
 from tvdiff_pyg.training.compiled import require_compilable
-from tvdiff_pyg.training.parallel.group import current_process_group
 from tvdiff_pyg.training.parallel.placement import placement_of
+from tvdiff_pyg.training.room import require_room
 
 
 def resume_command(folder: RunFolder) -> str:
@@ -134,6 +135,7 @@ def require_trainable(config: RunConfig, data: RunData) -> None:
         raise SettingsError(f"{config.model} reads {remedy}.")
     require_compilable(config)
     model_class(config).require_trainable(rows, config.model_settings())
+    require_room(config, data)
 
 
 def _rehearse_restore(checkpoints: Checkpoints, config: RunConfig, rows: Interactions) -> None:

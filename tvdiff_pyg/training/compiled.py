@@ -9,13 +9,13 @@ from torch import Tensor
 from torch.fx import GraphModule
 from torch.fx.experimental.proxy_tensor import make_fx
 
+from tvdiff_pyg.distributed.group import current_process_group
 from tvdiff_pyg.errors import SettingsError
 from tvdiff_pyg.hardware import resolve_device, seeded, uses_bfloat16
 from tvdiff_pyg.models import MODELS, Model, Stage
 from tvdiff_pyg.models.stage import StaticLoss
 from tvdiff_pyg.options import option
 from tvdiff_pyg.settings import RunConfig, TrainingSettings
-from tvdiff_pyg.training.parallel.group import current_process_group
 
 Results = tuple[dict[str, Tensor], list[Tensor]]
 

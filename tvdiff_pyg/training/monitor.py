@@ -31,11 +31,9 @@ class Monitor:
     def __init__(self, data: RunData, config: RunConfig) -> None:
         on_test = config.training.protocol == "paper"
         self._window = data.test_window if on_test else data.validation_window
-        self._rows, self._histories = data.train_rows, data.train
+        self._rows, self._seed = data.train_rows, config.data.split_seed
         self._indexes: dict[bool, Index] = {}
-        seed = config.data.split_seed
-        self._users = sample_users(self._window.future, config.training.monitor_users, seed)
-        self._thermodynamics_users = sample_users(data.train, THERMODYNAMICS_USERS, seed)
+        self._users = sample_users(self._window.future, config.training.monitor_users, self._seed)
         self.split: Split | None = None
         if len(self._users):
             self.split = "test" if on_test else "validation"
@@ -43,7 +41,7 @@ class Monitor:
         self._carts: Questions | None = None
         nobody_returns = not self._window.past.used()[0][self._window.wanted.user].any()
         if nobody_returns and model_info(config.model).serves_baskets:
-            carts = open_orders(self._window, config.training.monitor_users, seed)
+            carts = open_orders(self._window, config.training.monitor_users, self._seed)
             self._carts = carts if len(carts.users) else None
 
     def metrics(
@@ -54,7 +52,7 @@ class Monitor:
         if self._carts:
             return cart_lists(scorer, self._window, self._carts).metrics()
         if not (scores_empty_history or isinstance(scorer, Pipeline)):
-            scorer = with_popularity_fallback(scorer, self._histories)
+            scorer = with_popularity_fallback(scorer, self._rows.history)
         return Lists.for_window(scorer, self._window, users=self._users).metrics()
 
     def measure(self, model: Model[Any], scorer: Scorer | None = None) -> dict[str, float]:
@@ -74,8 +72,9 @@ class Monitor:
         return self._carts or next_items(self._window, len(self._users), seed=0)
 
     def thermodynamics(self, model: Model[Any], scorer: Scorer) -> Thermodynamics:
-        users = user_thermodynamics(model, scorer, self._histories, self._thermodynamics_users)
-        return users.mean(model.temperature)
+        histories = self._rows.history
+        users = sample_users(histories, THERMODYNAMICS_USERS, self._seed)
+        return user_thermodynamics(model, scorer, histories, users).mean(model.temperature)
 
     def choose_scoring(self, model: Model[Any]) -> dict[str, Any]:
         """Settle the model's scoring choices on the monitored pairs."""

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.distributed.group import current_process_group
 from tvdiff_pyg.evaluation.final import Measurement
 from tvdiff_pyg.evaluation.metrics import users_with_pairs
 from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory, seeded
@@ -29,7 +30,6 @@ from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import TrainedRun, build_model
 from tvdiff_pyg.training.monitor import Monitor
-from tvdiff_pyg.training.parallel.group import current_process_group
 from tvdiff_pyg.training.plan import wants_refit
 from tvdiff_pyg.training.trainer import Observer, Trainer
 
@@ -74,11 +74,12 @@ def run_protocol(
     config: RunConfig, data: RunData, emit: Observer, hooks: Hooks = _NO_HOOKS
 ) -> Outcome:
     """Carry a run to its end, from whatever checkpoints it has."""
-    device, protocol = data.train.device, config.training.protocol
+    device, protocol = torch.device(data.train_rows.device), config.training.protocol
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)
 
     model, selection = select(config, data, emit, hooks)
+    data.rows_of("train").drop_views()
 
     refitted, refit_seconds = wants_refit(config) and data.validation.nnz > 0, 0.0
     if refitted:
@@ -92,6 +93,7 @@ def run_protocol(
     deploy_seconds = 0.0
     if config.training.deploy:
         del model, run
+        data.rows_of("refit").drop_views()
         model, deploy_seconds = _retrain("deploy", config, data, selection, emit, hooks)
         run = TrainedRun(config, data, model, selection.ranker, "deploy")
     served = run.served

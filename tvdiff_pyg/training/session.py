@@ -9,12 +9,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from tvdiff_pyg.distributed.group import current_process_group
 from tvdiff_pyg.errors import RunError, TVDiffError
 from tvdiff_pyg.hardware import describe_device, explaining_memory_errors, resolve_device
+from tvdiff_pyg.progress import Headway, listening
 from tvdiff_pyg.ranking.stored import save_index
 from tvdiff_pyg.runs import Event, Failed, Finished, Manifest, Note, RunFolder, Started, Stopped
 from tvdiff_pyg.runs.atomic import replacing, write_text
-from tvdiff_pyg.runs.events import PHASES
+from tvdiff_pyg.runs.events import PHASES, Working
 from tvdiff_pyg.runs.folder import reserve_run_path
 from tvdiff_pyg.runs.manifest import Parent
 from tvdiff_pyg.settings import RunConfig, TrainingSettings, model_info
@@ -181,13 +183,18 @@ def run_logged(
         for observe in observers:
             observe(event)
 
+    def report(headway: Headway) -> None:
+        if not headway.is_finished and (hooks.should_stop() or current_process_group().interrupted):
+            raise KeyboardInterrupt
+        emit(Working(**headway._asdict()))
+
     hooks = Hooks(
         checkpoints={phase: Checkpoints(folder, phase) for phase in PHASES},
         should_stop=folder.stop_file.exists,
     )
     device = resolve_device(config.training.device)
     try:
-        with writing(folder.path), explaining_memory_errors(device):
+        with writing(folder.path), explaining_memory_errors(device), listening(report):
             where = {"device": describe_device(device), "folder": str(folder.path)}
             emit(Started(pid=os.getpid(), resumed=resumed, **where))
             for note in notes:
@@ -214,12 +221,13 @@ def _save_outcome(folder: RunFolder, outcome: Outcome) -> None:
 
 def _opening_notes(plan: Plan) -> list[str]:
     data = plan.data
-    (users, items), guests = data.train.shape, data.train_rows.guests
+    (users, items), guests = data.train_rows.shape, data.train_rows.guests
+    pairs = len(data.validation_window.known)
     users -= 0 if guests is None else int(guests.sum())
     notes = [
         *plan.notes,
         *(f"Dropped {counted(rows, 'row')}: {reason}" for reason, rows in plan.dropped.items()),
-        f"{counted(users, 'user')}, {counted(items, 'item')}; {data.train.nnz:,} training, "
+        f"{counted(users, 'user')}, {counted(items, 'item')}; {pairs:,} training, "
         f"{data.validation.nnz:,} validation and {counted(data.test.nnz, 'test pair')}",
     ]
     if not model_info(plan.config.model).serves_baskets:

@@ -11,6 +11,7 @@ import psutil
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.distributed.group import ProcessGroup, current_process_group
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.hardware import allow_tf32, peak_gpu_memory, seeded
@@ -23,7 +24,6 @@ from tvdiff_pyg.storage.checkpoint import Checkpoints, TrainingState, Weights, r
 from tvdiff_pyg.training.accumulation import GradientAccumulator
 from tvdiff_pyg.training.compiled import training_stages
 from tvdiff_pyg.training.monitor import DECIDING_METRIC, Monitor
-from tvdiff_pyg.training.parallel.group import ProcessGroup, current_process_group
 from tvdiff_pyg.training.parallel.placement import Replicated, placement_of
 
 Observer = Callable[[Event], None]

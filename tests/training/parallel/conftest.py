@@ -52,14 +52,16 @@ def launch(tmp_path):
     context.set_forkserver_preload(["tvdiff_pyg.training", "tvdiff_pyg.cli.train", "torch._dynamo"])
     started = []
 
-    def start(*arguments, world_size=2, target=None):
+    def start(*arguments, world_size=2, target=None, per_host=None):
+        per_host = per_host or world_size
         store = TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
         shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": store.port, "WORLD_SIZE": world_size}
         shared |= {"TORCHELASTIC_RUN_ID": "test", "TORCHELASTIC_USE_AGENT_STORE": True}
         group = Launch([], [tmp_path / f"host{rank}" for rank in range(world_size)], store)
         for rank, home in enumerate(group.homes):
             home.mkdir(exist_ok=True)
-            own = shared | {"RANK": rank, "LOCAL_RANK": rank}
+            (temporary := tmp_path / f"temporary{rank // per_host}").mkdir(exist_ok=True)
+            own = shared | {"RANK": rank, "LOCAL_RANK": rank % per_host, "TMPDIR": temporary}
             environment = {name: str(value) for name, value in own.items()}
             job = (target, [str(part) for part in arguments], environment, home)
             group.processes.append(context.Process(target=run_rank, args=job))

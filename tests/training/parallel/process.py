@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import torch
@@ -15,6 +16,7 @@ from tvdiff_pyg.nn import SparseMatrix
 
 def run_rank(target, arguments, environment, home):
     os.environ.update(environment)
+    tempfile.tempdir = None  # The process from which this one was forked has looked it up.
     os.chdir(home)
     for stream, name in ((sys.stdout, "stdout"), (sys.stderr, "stderr")):
         with Path(name).open("w") as file:

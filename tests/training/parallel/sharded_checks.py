@@ -9,6 +9,7 @@ import torch
 from scipy.sparse import csr_array
 from torch.testing import assert_close
 
+from tvdiff_pyg.distributed.launch import process_group
 from tvdiff_pyg.evaluation.ranking import make_scorer
 from tvdiff_pyg.interactions import Interactions, ItemFeatures
 from tvdiff_pyg.interactions.windows import Window
@@ -22,7 +23,6 @@ from tvdiff_pyg.ranking import fitting
 from tvdiff_pyg.ranking.index import Index
 from tvdiff_pyg.settings import TVDiffSettings
 from tvdiff_pyg.shard import WHOLE, current_shard
-from tvdiff_pyg.training.parallel.launch import process_group
 
 USERS, ITEMS, WIDTH = 30, 41, 7
 SOFTMAX = {"entropy": "softmax", "energy_weight": 0, "history_power": 0.5, "time_fusion": "gate"}

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from tvdiff_pyg.distributed.group import ProcessGroup
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.hardware import explaining_memory_errors
-from tvdiff_pyg.training.parallel.group import ProcessGroup
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import pytest
 from torch import distributed
 
 from tests.training.parallel.process import evaluate_in_own_group
-from tvdiff_pyg.training.parallel import launch as launching
-from tvdiff_pyg.training.parallel.group import LostPeerError
+from tvdiff_pyg.distributed import launch as launching
+from tvdiff_pyg.distributed.group import LostPeerError
 
 
 @pytest.fixture
@@ -33,12 +33,12 @@ def test_a_group_that_lost_a_peer_is_aborted_before_it_is_destroyed(shutdown):
         raise LostPeerError
 
     with pytest.raises(LostPeerError):
-        launching.run_data_parallel(lose_a_peer)
+        launching.run_ranks(lose_a_peer, worker=None)
     assert shutdown == ["abort", "destroy_process_group"]
 
 
 def test_a_group_that_ends_well_is_not_aborted(shutdown):
-    assert launching.run_data_parallel(lambda: None)
+    assert launching.run_ranks(lambda: None, worker=None)
     assert shutdown == ["destroy_process_group"]
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.made_up_runs import epoch, finish, write_run
-from tvdiff_pyg.runs import Progress
+from tvdiff_pyg.runs import Progress, Working
 from tvdiff_pyg.runs.events import Update
 from tvdiff_pyg.runs.manifest import Parent
 from tvdiff_pyg.tui.widgets import status_text
@@ -38,6 +38,26 @@ def test_time_left_names_the_phases_that_follow(phase, refit, time_left, root, r
         (run,) = runs_in(root)
     assert dict(status_text.facts(run))["time left"] == time_left
     assert status_text.progress(run)[0] == f"{phase} epoch 1/3".removeprefix("train ")
+
+
+def test_any_long_task_has_a_bar_with_its_time_left(root, runs_in):
+    folder = write_run(root / "a", 2)
+    for done in range(1, 301):
+        folder.log.append(Working(task="Scoring the users", done=done, total=400, seconds=done))
+    with folder.locked():
+        (run,) = runs_in(root)
+    assert status_text.progress(run) == ("Scoring the users: 75% done, 0:01:40 left", 0.75)
+    assert run.last_epoch.epoch == 2
+    assert not any(isinstance(event, Working) for event in run.history.messages)
+
+
+def test_a_run_that_is_still_reading_shows_what_its_process_has_printed(root, runs_in):
+    folder = write_run(root / "a")
+    (run,) = runs_in(root)
+    run.state = "starting"
+    assert status_text.progress(run) is None
+    (folder.path / "process.log").write_text("Reading a: 1.csv: 40% done, 0:00:09 left\n")
+    assert status_text.progress(run) == ("Reading the data: 40% done, 0:00:09 left", 0.4)
 
 
 def test_a_deployed_run_says_so_and_counts_every_phase(root, runs_in):

@@ -1,6 +1,6 @@
 """The baseline for a shop whose customers come back for the same things."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from torch import Tensor
@@ -27,13 +27,21 @@ class BuyAgain(RecentPopularity[BuyAgainSettings]):
         return {name: _OWN_FADES if name == "own_fade" else choices[name] for name in choices}
 
     def scorer(self) -> Scorer:
-        rows, fade, trend = self.interactions, self.settings.own_fade, self.recent_users()
-        trend = _TIE_BREAK * trend / trend.max()
-        seconds = (_OWN_FADES[0] if fade == "auto" else fade) * rows.span
+        own_scores, trend = self.own_scorer(), self._tie_breaks()
 
         def score(history: SparseMatrix, _: Tensor | None) -> Tensor:
-            own = History.of(history)
-            strength = _TIE_BREAK + own.count * faded(own, rows.now, seconds)
-            return own.with_value(strength).to_dense().add_(trend)
+            scores = trend.repeat(history.shape[0], 1)
+            scores[history.row, history.col] = own_scores(History.of(history))
+            return scores
 
         return score
+
+    def own_scorer(self) -> Callable[[History], Tensor]:
+        """Scores each entry of some histories. No other item scores as much as any of them."""
+        rows, fade, trend = self.interactions, self.settings.own_fade, self._tie_breaks()
+        seconds = (_OWN_FADES[0] if fade == "auto" else fade) * rows.span
+        return lambda own: _TIE_BREAK + own.count * faded(own, rows.now, seconds) + trend[own.col]
+
+    def _tie_breaks(self) -> Tensor:
+        trend = self.recent_users()
+        return _TIE_BREAK * trend / trend.max()

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tvdiff_pyg.ranking.links import Floats, Items, Links, best, find, follow
-from tvdiff_pyg.ranking.neighbors import BLOCK_ROWS, inverse_root, strongest_both_ways
+from tvdiff_pyg.ranking.neighbors import inverse_root, strongest_both_ways
 from tvdiff_pyg.ranking.past import LARGEST_ORDER, STEP_AGE, Past, decay
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal
-from tvdiff_pyg.ranking.threads import map_blocks
+from tvdiff_pyg.ranking.stacking import stacked_links, stacked_transpose
 
 _FADES = {"lately": 0.2, "now": 0.05}  # As shares of the data's span.
 _VALUES = tuple(f"{kind}_{fade}" for fade in ("ever", *_FADES) for kind in ("cosine", "share"))
@@ -57,11 +57,13 @@ class Cart(Signal):
         elif rows.ordered:
             age = STEP_AGE * _later_orders(rows.order, rows.user)
         fading = decay(age[:, None], np.array([np.inf, *_FADES.values()]))
-        orders = lines.with_value(fading[lines.source]).transposed()
+        orders = stacked_transpose(lines.with_value(fading[lines.source]), "Sorting the orders")
         totals = np.stack([orders.row_sums(column) for column in orders.value.T], 1)
         length = inverse_root(totals + _PRIOR_ORDERS)
         items = strongest_both_ways(
-            orders.with_value(orders.value.sum(1)), lines.with_value(length[lines.target, 0])
+            orders.with_value(orders.value.sum(1)),
+            lines.with_value(length[lines.target, 0]),
+            "items that share orders",
         )
 
         def describe(span: slice) -> Links:
@@ -70,7 +72,7 @@ class Cart(Signal):
             value = np.stack([shared * own * length[near], shared * own**2], 3)
             return Links.of_items(near, value.reshape(*near.shape, len(_VALUES)), size)
 
-        links = Links.joined(map_blocks(describe, size, BLOCK_ROWS))
+        links = stacked_links(describe, (size, size), "Weighing the orders' links")
         of_customers = fading.copy()
         if rows.guests is not None:
             of_customers[rows.order[rows.guests[rows.user]]] = 0

@@ -11,9 +11,11 @@ from tvdiff_pyg.ranking.past import Past
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal, z_scores
 from tvdiff_pyg.ranking.signals.trend import Trend
+from tvdiff_pyg.ranking.stacking import stacked_links, stacked_transpose
 
 _LATEST_ITEMS = 48
 _KEYS_OF_AN_ITEM, _KEYS_OF_A_HISTORY, _ITEMS_OF_A_KEY = 64, 64, 500
+_TASK = "Indexing the items' features"
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,22 @@ class Content(Signal):
         tokens, dense = features.token_weights, features.numbers
         vectors = sparse.csr_array(dense / np.linalg.norm(dense, axis=1).clip(1e-12)[:, None])
         signed = sparse.hstack([tokens, vectors.maximum(0), (-vectors).maximum(0)], "csr")
-        keys = _links(signed).strongest(_KEYS_OF_AN_ITEM)
+        keys = stacked_links(
+            lambda span: _links(signed[span]).strongest(_KEYS_OF_AN_ITEM), signed.shape, _TASK
+        )
 
         is_new, shares = past.degree == 0, Trend.build(past).shares
         own = np.stack([shares * len(shares), ~is_new], 1)
         # An item's own popularity is taken out of the sums, so that a new item's mean the same.
         around = [np.log1p((view @ (view.T @ own) - own).clip(min=0)) for view in (tokens, vectors)]
-        holders = keys.transposed()
-        strength = holders.value[:, 0] * (1 + shares[holders.target])  # The popular win a tie.
+
+        def strongest(holders: Links) -> Links:
+            strength = holders.value[:, 0] * (1 + shares[holders.target])  # The popular win a tie.
+            return holders.strongest(_ITEMS_OF_A_KEY, strength)
+
         sold, unsold = (
-            holders.keep(kept).strongest(_ITEMS_OF_A_KEY, strength[kept])
-            for kept in (~is_new[holders.target], is_new[holders.target])
+            stacked_transpose(keys.keep(kept.repeat(keys.degree)), _TASK, then=strongest)
+            for kept in (~is_new, is_new)
         )
         table = np.column_stack([*around, is_new]).astype(np.float32)
         if (described := features.described).any():

@@ -7,24 +7,18 @@ from typing import Self
 import numpy as np
 
 from tvdiff_pyg.ranking.links import Floats, Items, Links, best, follow, walk
+from tvdiff_pyg.ranking.neighbors import DEGREE_POWER, VALUES
 from tvdiff_pyg.ranking.past import Past
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal
 
-DEGREE_POWER = 0.3
-_VALUES = ("walk", "squared_cosine", "nearness", "nearness_back")
-_RANK_OFFSET = 4
 # Taking this much of P² from P damps the smoothest part, which is little more than popularity.
 _SHARPENING = 0.7
 
 
 @dataclass(frozen=True)
 class ItemGraph(Signal):
-    """Sums and maxima over each item's strongest links.
-
-    A link's walk is its entry of D^−0.3 P D^0.3, with P = R̄ᵀR̄ and D the items' degrees. Its
-    nearness is the reciprocal of its rank, from either end.
-    """
+    """Sums and maxima over each item's strongest links. Its fields are those of ``Neighbors``."""
 
     name = "item_graph"
     title = "Shares users with the history"
@@ -34,14 +28,7 @@ class ItemGraph(Signal):
 
     @classmethod
     def build(cls, past: Past) -> Self:
-        links, step, rank, rank_back, degree = past.neighbors
-        cosine, lift = links.value[:, 0], np.where(degree > 0, degree, 1) ** DEGREE_POWER
-        value = np.empty((len(cosine), len(_VALUES)), np.float32)
-        value[:, 0] = step * lift[links.target] / np.repeat(lift, links.degree)
-        value[:, 1] = cosine**2
-        value[:, 2] = (cosine > 0) / (rank + _RANK_OFFSET)
-        value[:, 3] = (cosine * rank_back > 0) / (rank_back + _RANK_OFFSET)
-        return cls(links.with_value(value), degree)
+        return cls(*past.neighbors)
 
     def offers(self, query: Query) -> list[Items]:
         seeds = [query.seeds, query.recent] if query.facts.ordered else [query.seeds]
@@ -49,9 +36,9 @@ class ItemGraph(Signal):
 
     def columns(self, query: Query, items: Items) -> Iterator[Columns]:
         sums, most = follow(query.faded, self.links, items)
-        yield Columns(_VALUES, sums[:, 0], are_amounts=True)
-        yield Columns([f"most_{name}" for name in _VALUES], most, are_amounts=True)
-        for at, name in enumerate(_VALUES[:2] if len(query.fades) > 1 else ()):
+        yield Columns(VALUES, sums[:, 0], are_amounts=True)
+        yield Columns([f"most_{name}" for name in VALUES], most, are_amounts=True)
+        for at, name in enumerate(VALUES[:2] if len(query.fades) > 1 else ()):
             names = [f"{name}_{fade}" for fade in query.fades[1:]]
             yield Columns(names, sums[:, 1:, at], are_amounts=True)
 

@@ -11,9 +11,10 @@ from tvdiff_pyg.ranking.neighbors import inverse_root
 from tvdiff_pyg.ranking.past import Past
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal, z_scores
+from tvdiff_pyg.ranking.spectrum import right_singular_vectors
+from tvdiff_pyg.ranking.stacking import stacked
 
 _MOST_RANK, _NODES_FOR_A_RANK = 128, 32
-_POWER_ITERATIONS = 6
 
 
 @dataclass(frozen=True)
@@ -33,20 +34,20 @@ class LowPass(Signal):
 
     @classmethod
     def build(cls, past: Past) -> Self:
-        from scipy.sparse import csr_array  # Only building an index needs these.
-        from sklearn.utils.extmath import randomized_svd
-
         pairs, shape = past.latest_pairs, past.rows.shape
         weight = pairs.value[:, 0]
         degree = pairs.target_sums(weight)
-        value = weight * inverse_root(pairs.row_sums(weight)[pairs.source] * degree[pairs.target])
-        graph = csr_array((value, pairs.target, pairs.start), shape=shape)
+        both = pairs.row_sums(weight).repeat(pairs.degree) * degree[pairs.target]
         rank = min(min(shape) // _NODES_FOR_A_RANK + 1, _MOST_RANK)
-        basis = randomized_svd(graph, rank, n_iter=_POWER_ITERATIONS, random_state=0)[2].T
-        length = np.linalg.norm(basis, axis=1) * (degree > 0)
-        directions = np.ascontiguousarray(basis * inverse_root(length**2)[:, None], np.float32)
-        scales = np.stack([length * inverse_root(degree), length * np.sqrt(degree)], 1)
-        return cls(directions, scales)
+        rows_of_v = right_singular_vectors(pairs.with_value(weight * inverse_root(both)), rank)
+
+        def block(span: slice) -> tuple[Floats, Floats]:
+            basis = rows_of_v(span)
+            length = np.linalg.norm(basis, axis=1)
+            scales = [length * inverse_root(degree[span]), length * np.sqrt(degree[span])]
+            return basis * inverse_root(length**2)[:, None], np.stack(scales, 1)
+
+        return cls(*stacked(block, shape[1]))
 
     def columns(self, query: Query, items: Items) -> Iterator[Columns]:
         seeds, table = query.seeds, self.directions

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 
 from tvdiff_pyg.ranking.links import Floats, Items, Links, best, follow, walk
-from tvdiff_pyg.ranking.neighbors import Neighbors, inverse_root
+from tvdiff_pyg.ranking.neighbors import RANK_OFFSET, inverse_root
 from tvdiff_pyg.ranking.past import Past
 from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.signals.base import Columns, Signal
+from tvdiff_pyg.ranking.stacking import stacked, stacked_links
 
 _NEAREST, _NEAR = 5, 30
 _NEAREST_HOPS, _NEAR_HOPS = (1, 2, 3, 6), (1, 2, 4)
@@ -35,8 +36,8 @@ class NearestItems(Signal):
 
     @classmethod
     def build(cls, past: Past) -> Self:
-        near = _within(past.neighbors, _NEAR)
-        return cls(_within(past.neighbors, _NEAREST), near.with_value(near.value[:, 0]))
+        links = past.neighbors.links
+        return cls(_within(links, _NEAREST, columns=3), _within(links, _NEAR, columns=1))
 
     def offers(self, query: Query) -> list[Items]:
         return [best(query.seeds, self.nearest, query.count, query.barred)[0]]
@@ -54,13 +55,24 @@ class NearestItems(Signal):
         return follow(query.seeds, self.nearest, items)[0][:, 0, 2]
 
 
-def _within(neighbors: Neighbors, count: int) -> Links:
-    links, _, rank, rank_back, _ = neighbors
-    there, back = rank <= count, (rank_back > 0) & (rank_back <= count)
-    kept = (there | back) & (links.value[:, 0] > 0)
-    links = links.keep(kept)
-    cosines = links.value * np.stack([there[kept], back[kept]], 1)
-    weight = (cosines**2).sum(1)
-    scale = inverse_root(links.row_sums(weight))
-    step = weight * scale[links.source] * scale[links.target]
-    return links.with_value(np.column_stack([step, cosines]))
+def _within(neighbors: Links, count: int, columns: int) -> Links:
+    """The links to and from each item's nearest, with the first of the values of ``nearest``."""
+    size, least = neighbors.num_rows, 1 / (count + RANK_OFFSET + 0.5)
+
+    def squared_cosines(span: slice) -> Links:
+        links = neighbors.rows(span)
+        links = links.keep((links.value[:, 2] > least) | (links.value[:, 3] > least))
+        return links.with_value(links.value[:, 1:2] * (links.value[:, 2:] > least))
+
+    def scales(span: slice) -> list[Floats]:
+        links = close.rows(span)
+        return [inverse_root(links.row_sums(np.add(*links.value.T)))]
+
+    def values(span: slice) -> list[Floats]:
+        links = close.rows(span)
+        step = np.add(*links.value.T) * scale[span].repeat(links.degree) * scale[links.target]
+        return [np.column_stack([step, np.sqrt(links.value[:, : columns - 1])])]
+
+    close = stacked_links(squared_cosines, (size, size), "Finding the nearest items")
+    (scale,) = stacked(scales, size)
+    return close.with_value(stacked(values, size)[0])

@@ -1,1 +1,1 @@
-"""Training under ``torchrun``: all that knows of processes."""
+"""What training adds to a process group: handing a run over, and placing its weights."""

@@ -1,13 +1,13 @@
 """How rank 0 hands a run to the other ranks, which read no files."""
 
-import os
 import signal
 from collections.abc import Callable
 
 import torch
 
+from tvdiff_pyg.distributed.group import ProcessGroup, current_process_group
 from tvdiff_pyg.errors import SettingsError
-from tvdiff_pyg.hardware import resolve_device
+from tvdiff_pyg.hardware import explaining_memory_errors, resolve_device
 from tvdiff_pyg.models import MODELS, Model
 from tvdiff_pyg.models.tvdiff.sharded.model import ShardedTVDiff
 from tvdiff_pyg.options import option
@@ -16,7 +16,8 @@ from tvdiff_pyg.runs.manifest import DataSummary, Ids
 from tvdiff_pyg.settings import RunConfig
 from tvdiff_pyg.storage.run_data import RunData
 from tvdiff_pyg.storage.trained import model_class
-from tvdiff_pyg.training.parallel.group import ProcessGroup, current_process_group
+from tvdiff_pyg.training.protocol import run_protocol
+from tvdiff_pyg.training.room import require_room
 
 
 def require_divisible(config: RunConfig) -> None:
@@ -49,24 +50,34 @@ def send_run(config: RunConfig, data: RunData, emit: Callable[[Note], None]) -> 
             "config": config.model_dump(mode="json"),
             "ids": data.ids.model_dump(mode="json", include={"users", "items"}),
             "about": data.summary({}).model_dump(mode="json"),
-            "on_gpu": data.train.device.type == "cuda",
+            "on_gpu": data.train_rows.device != "cpu",
         }
     )
     group.broadcast_tensors({name: torch.from_numpy(each) for name, each in data.arrays().items()})
     group.barrier()  # A rank with no device is missed here, before NCCL could wait for it.
 
 
-def receive_run(group: ProcessGroup) -> tuple[RunConfig, RunData]:
+def work_for_rank_0() -> None:
+    """All that another rank does in a run."""
+    config, data = _receive_run(current_process_group())
+    with explaining_memory_errors(torch.device(data.train_rows.device)):
+        run_protocol(config, data, emit=lambda _: None)
+
+
+def _receive_run(group: ProcessGroup) -> tuple[RunConfig, RunData]:
     """What :func:`send_run` sent, on this rank's own device."""
     run, tensors = group.broadcast_json(None), group.broadcast_tensors({})
     _defer_signals(group)
-    device = resolve_device(f"cuda:{os.environ['LOCAL_RANK']}" if run["on_gpu"] else "cpu")
+    device = resolve_device(f"cuda:{group.local_rank}" if run["on_gpu"] else "cpu")
     if device.type == "cuda":
         torch.cuda.set_device(device)
     arrays = {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
     data = RunData.from_arrays(Ids(**run["ids"]), arrays, DataSummary(**run["about"]), device)
+    config = RunConfig.model_validate(run["config"])
+    if group.local_rank == 0:
+        require_room(config, data)
     group.barrier()
-    return RunConfig.model_validate(run["config"]), data
+    return config, data
 
 
 def _defer_signals(group: ProcessGroup) -> None:

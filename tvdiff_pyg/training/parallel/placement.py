@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tvdiff_pyg.distributed.group import ProcessGroup
 from tvdiff_pyg.models import Model
 from tvdiff_pyg.models.tvdiff.sharded.model import ShardedTVDiff
 from tvdiff_pyg.storage.checkpoint import Checkpoints, TrainingState, Weights, owner, snapshot
 from tvdiff_pyg.storage.tensors import RowBlocks
-from tvdiff_pyg.training.parallel.group import ProcessGroup
 
 
 class Replicated:

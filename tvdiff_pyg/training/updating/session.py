@@ -72,7 +72,7 @@ def update(
         epochs, share = 0, 1.0  # The old weights read the newer features as they are.
     else:
         epochs, share = default_epochs(parent, result, plan)
-    (users, items), (old_users, old_items) = plan.past.shape, parent.data.train.shape
+    (users, items), (old_users, old_items) = plan.past.shape, parent.data.train_rows.shape
     guests = plan.past.guests
     added = Update(
         parent=str(old.path),

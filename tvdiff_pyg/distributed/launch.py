@@ -1,51 +1,55 @@
-"""One run on the processes that ``torchrun`` starts.
+"""One command on the processes that ``torchrun`` starts.
 
-Rank 0 does all that a lone process would: it reads the data, holds the lock, writes and reports.
-The other ranks are sent the run, and only compute.
+Rank 0 does all that a lone process would, and reports. The other ranks only take their share.
 """
 
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 import torch
 from torch import distributed
 from torch.distributed import PrefixStore, Store, rendezvous  # type: ignore[attr-defined]
 
+from tvdiff_pyg.distributed.connections import break_when_silent, open_connections
+from tvdiff_pyg.distributed.group import LostPeerError, ProcessGroup
 from tvdiff_pyg.errors import TVDiffError
-from tvdiff_pyg.hardware import explaining_memory_errors
-from tvdiff_pyg.training.parallel.group import LostPeerError, ProcessGroup
-from tvdiff_pyg.training.parallel.handoff import receive_run
-from tvdiff_pyg.training.protocol import run_protocol
+from tvdiff_pyg.progress import Headway, listening, unheard
 
-# A process that ends is missed at once. This is for a host that falls silent, and it must outlast
-# what rank 0 does alone: loading the data, and a closed-form fit.
+# This is for a process that hangs, and it must outlast what rank 0 does alone: loading the data,
+# and a closed-form fit. One that ends, or whose host dies, is missed much sooner.
 _TIMEOUT = timedelta(hours=1)
 _OUTCOME_SECONDS = 5
 # Keys in torchrun's store, which outlives the processes.
 _CAUSE, _OUTCOME = "cause", "outcome"
 
 
-def run_data_parallel(command: Callable[[], None]) -> bool:
-    """Call ``command`` on rank 0, while the other ranks share the run that it starts.
+def run_ranks(main: Callable[[], None], worker: Callable[[], None], advice: str = "") -> bool:
+    """Call ``main`` on rank 0, and ``worker`` on the others.
 
-    Only one process raises an expected failure. The others return False.
+    An expected failure is raised once, or once on each host that has lost rank 0. The other
+    processes return False.
+
+    Args:
+        advice: What to do after a process is lost.
     """
-    with process_group() as (group, store):
+    is_first = os.environ.get("RANK", "0") == "0"
+    with nullcontext() if is_first else unheard(), process_group(advice) as (group, store):
         if group.rank == 0:
-            _run_main(command, store)
-        elif not _run_worker(group, store):
+            _run_main(main, store)
+        elif not _run_worker(worker, group, store):
             _abort()
             return False
     return True
 
 
 @contextmanager
-def process_group() -> Iterator[tuple[ProcessGroup, Store]]:
+def process_group(advice: str = "") -> Iterator[tuple[ProcessGroup, Store]]:
     """Meet the other processes, and be the current shard until the group is destroyed."""
     shared, rank, world_size = next(rendezvous("env://"))
+    to_the_store = open_connections()
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
     store = PrefixStore(f"tvdiff-pyg/{attempt}", shared)
     with_gpus = torch.cuda.is_available() and distributed.is_nccl_available()
@@ -54,16 +58,25 @@ def process_group() -> Iterator[tuple[ProcessGroup, Store]]:
         distributed.init_process_group(
             backend, timeout=_TIMEOUT, store=store, rank=rank, world_size=world_size
         )
+    for connection in (connections := open_connections()):
+        break_when_silent(connection)
 
     def explain_loss() -> str:
         return _read(store, _CAUSE) or (
-            "Lost contact with another process of this run: it was killed, or its host is out of "
-            "reach. Any checkpoint is intact: continue with `tvdiff-pyg resume`."
+            "Lost contact with another process: it was killed, or its host is out of reach. "
+            + advice
         )
 
+    def require_peers(headway: Headway) -> None:
+        """A long task would otherwise learn of a loss only at its end. After it, peers may go."""
+        if not (headway.is_finished or connections - to_the_store <= open_connections()):
+            raise LostPeerError(explain_loss())
+
     group = ProcessGroup(rank, world_size, explain_loss)
+    group.local_rank = int(os.environ.get("LOCAL_RANK", "0"))
+    group.local_world_size = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
     try:
-        with group.as_current():
+        with group.as_current(), listening(require_peers):
             yield group, store
     except BaseException:
         _abort()
@@ -82,21 +95,20 @@ def _run_main(command: Callable[[], None], store: Store) -> None:
             store.set(_OUTCOME, outcome)
 
 
-def _run_worker(group: ProcessGroup, store: Store) -> bool:
-    """Whether the run ended well."""
+def _run_worker(worker: Callable[[], None], group: ProcessGroup, store: Store) -> bool:
+    """Whether the command ended well."""
     try:
-        config, data = receive_run(group)
-        with explaining_memory_errors(data.train.device):
-            run_protocol(config, data, emit=lambda _: None)
+        worker()
     except LostPeerError:
-        # Rank 1 reports the loss if rank 0 has gone without a word.
-        is_deputy = group.rank == 1
+        # If rank 0 has gone without a word, the first process that is left on each host says so.
+        is_deputy = group.rank == 1 or group.local_rank == 0
         outcome = _read(store, _OUTCOME, _OUTCOME_SECONDS if is_deputy else 0)
         if is_deputy and outcome is None:
             raise
         return outcome == "done"
-    except TVDiffError as error:
-        store.set(_CAUSE, f"Process {group.rank}: {error}")
+    except (TVDiffError, OSError) as error:
+        with suppress(RuntimeError):
+            store.set(_CAUSE, f"Process {group.rank}: {error}")
         return False
     return True
 

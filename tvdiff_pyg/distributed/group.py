@@ -2,14 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, distributed
 
+from tvdiff_pyg.distributed.host_memory import is_mapped, stack_on_hosts
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.hardware import is_out_of_memory, seeded
 from tvdiff_pyg.shard import Pending, Shard, current_shard
@@ -36,6 +39,7 @@ class ProcessGroup(Shard):
 
     Attributes:
         interrupted: Whether this process was told to stop.
+        local_rank: Its number among its host's ``local_world_size``, whose ranks are consecutive.
     """
 
     def __init__(
@@ -46,6 +50,7 @@ class ProcessGroup(Shard):
     ) -> None:
         super().__init__(rank, world_size)
         self.interrupted = False
+        self.local_rank, self.local_world_size = 0, 1
         self._explain_loss = explain_loss
 
     @property
@@ -56,15 +61,38 @@ class ProcessGroup(Shard):
     def world_size(self) -> int:
         return self.count
 
+    @cached_property
+    def leaders(self) -> list[int]:
+        """For each rank, the first one on its host. All ranks must first ask at the same point."""
+        return [int(leader) for (leader,) in self.gather([self.rank - self.local_rank])]
+
+    def gather(self, numbers: Sequence[int]) -> NDArray[np.int64]:
+        """A row with each rank's numbers, of which all have as many."""
+        table = torch.zeros(self.world_size, len(numbers), dtype=torch.long)
+        table[self.rank] = torch.tensor(numbers)
+        return self.sum_(table).numpy()
+
+    def total(self, number: int) -> int:
+        return number if self.world_size == 1 else int(self.sum_(torch.tensor(int(number))))
+
+    def stack(self, blocks: list[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+        if self.world_size == 1:
+            return super().stack(blocks)
+        return [stack_on_hosts(self, own) for own in zip(*blocks, strict=True)]
+
+    def share(self, array: NDArray[Any]) -> NDArray[Any]:
+        if self.world_size == 1 or is_mapped(array):
+            return array
+        return stack_on_hosts(self, [array[:0] if self.rank else array])
+
     def sum_(self, tensor: Tensor) -> Tensor:
         return tensor if self.world_size == 1 else self._communicate(distributed.all_reduce, tensor)
 
     def concatenate(self, rows: Tensor) -> Tensor:
         if self.world_size == 1:
             return rows
-        counts = torch.zeros(self.world_size, dtype=torch.long)
-        counts[self.rank] = len(rows)
-        whole = rows.new_empty(int(self.sum_(counts).sum()), *rows.shape[1:])
+        counts = self.gather([len(rows)])[:, 0]
+        whole = rows.new_empty(int(counts.sum()), *rows.shape[1:])
         parts = whole.split(counts.tolist())
         parts[self.rank].copy_(rows)
         for source, part in enumerate(parts):
@@ -75,7 +103,7 @@ class ProcessGroup(Shard):
         if self.world_size == 1:
             return lambda: flat
         received = flat.new_empty(sum(expected))
-        with self._explaining_loss():
+        with self.explaining_loss():
             work = distributed.all_to_all_single(received, flat, expected, sizes, async_op=True)
         return lambda: self._communicate(lambda _: work.wait(), received)
 
@@ -120,12 +148,12 @@ class ProcessGroup(Shard):
         return self._communicate(partial(distributed.broadcast, src=source), tensor)
 
     def _communicate(self, collective: Callable[[Tensor], object], tensor: Tensor) -> Tensor:
-        with self._explaining_loss():
+        with self.explaining_loss():
             collective(tensor)
         return tensor
 
     @contextmanager
-    def _explaining_loss(self) -> Iterator[None]:
+    def explaining_loss(self) -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:
@@ -137,6 +165,6 @@ class ProcessGroup(Shard):
 
 
 def current_process_group() -> ProcessGroup:
-    """The group that is training this run. A process group of the caller's own is never one."""
+    """The group that shares this command. A process group of the caller's own is never one."""
     shard = current_shard()
     return shard if isinstance(shard, ProcessGroup) else ProcessGroup()
