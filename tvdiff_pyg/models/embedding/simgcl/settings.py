@@ -28,6 +28,8 @@ class SimGCLSettings(PropagationSettings):
         return super()._for_small_data() | {"contrast_weight": 0.02}
 
 
+_LARGE_STEPS = {"learning_rate": 0.01, "patience": 5}
+
 INFO = ModelInfo(
     name="simgcl",
     title="SimGCL",
@@ -35,12 +37,23 @@ INFO = ModelInfo(
     "Recommendation, SIGIR 2022",
     settings=SimGCLSettings,
     serves_baskets=False,
+    # At the paper's step and λ, the contrast keeps the vectors short for many epochs, in which
+    # accuracy falls, so patience runs out before BPR has begun to learn.
+    presets={
+        "default": {
+            "learning_rate": 3e-3,
+            "contrast_weight": 0.1,
+            "lastfm": _LARGE_STEPS | {"batch_size": 8192, "contrast_weight": 0.02},
+            "beauty-next": _LARGE_STEPS | {"batch_size": 8192, "contrast_weight": 0.02},
+            "yelp2018": _LARGE_STEPS | {"batch_size": 16384, "epochs": 16},
+        }
+    },
     search_space={
-        "learning_rate": {"low": 5e-4, "high": 2e-2, "log": True},
+        "learning_rate": {"low": 2e-3, "high": 3e-2, "log": True},
         "hidden": [32, 64, 128, 256],
         "layers": {"low": 1, "high": 4},
         "noise": {"low": 0.02, "high": 0.5, "log": True},
-        "contrast_weight": {"low": 0.005, "high": 2.0, "log": True},
+        "contrast_weight": {"low": 0.005, "high": 0.5, "log": True},
         "contrast_temperature": {"low": 0.1, "high": 1.0, "log": True},
     },
 )
