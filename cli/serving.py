@@ -97,10 +97,10 @@ class Service:
             self._output = Output.choose(self.output, self.format, self.escape_formulas, self.table)
             self._run = load(run, self.device)
         else:
-            from tvdiff_pyg.serving.parts import PartsOutput, require_one_run
+            from tvdiff_pyg.serving.parts import PartsOutput, own_device, require_one_run
 
             self._output = PartsOutput.choose(self.output, self.format, self.table)
-            self._run = ServedRun(run.expanduser(), self.device or "auto")
+            self._run = ServedRun(run.expanduser(), own_device(self.device or "auto"))
             require_one_run(self._run.folder)
         require_no_source(self.table, self._run.config.data)
         columns = {"title_col": self.title_col, "titles_id_col": self.titles_id_col}

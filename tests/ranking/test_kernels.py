@@ -161,7 +161,6 @@ def test_arrays_that_do_not_fit_each_other_never_reach_a_kernel(items):
 def test_links_are_cut_and_turned_as_a_matrix_is(chance):
     dense = draw(chance, ROWS)
     links = links_of(dense)
-    assert_array_equal(dense_of(links.transposed()), dense.T)
     assert_array_equal(dense_of(links.keep(links.value[:, 0] > 1)), dense * (dense > 1))
     assert_array_equal(dense_of(links.first(2)), dense * ((dense > 0).cumsum(1) <= 2))
     rank = (-dense).argsort(kind="stable").argsort()

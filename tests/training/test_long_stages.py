@@ -10,6 +10,8 @@ from tvdiff_pyg.interactions import Interactions
 from tvdiff_pyg.models import memory
 from tvdiff_pyg.ranking import stacking
 from tvdiff_pyg.runs import RunFolder, Working
+from tvdiff_pyg.settings.ranker import RankerSettings
+from tvdiff_pyg.storage.checkpoint import Checkpoints
 from tvdiff_pyg.training import resume, train
 from tvdiff_pyg.training.plan import make_plan
 from tvdiff_pyg.training.room import Needs, Size, require_room
@@ -44,6 +46,22 @@ def test_a_stop_ends_the_index_at_once_and_every_stage_is_logged(every_step_is_l
     }
 
 
+def test_a_stop_while_an_epoch_is_measured_keeps_that_epoch(
+    every_step_is_long, run, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("tvdiff_pyg.evaluation.ranking._MOST_BLOCK_ROWS", 8)
+    monkeypatch.setattr("tvdiff_pyg.training.trainer._PROGRESS_SECONDS", 0)
+    folder = RunFolder(tmp_path / "run")
+
+    def stop_after_the_last_step(event):
+        if event.type == "progress" and event.step == event.steps:
+            folder.request_stop()
+
+    with pytest.raises(KeyboardInterrupt):
+        run(on_event=stop_after_the_last_step)
+    assert Checkpoints(folder, "train").state().epoch == 1
+
+
 def test_an_item_has_no_more_links_than_its_users_have_items():
     pairs = np.array([[0, 0, 1, 1, 1, *[2] * 200], [0, 1, 1, 2, 3, *range(4, 204)]])
     assert Size.of(Interactions(pairs, (3, 300))).links == 2 + 5 + 3 + 3 + 200 * 130
@@ -54,6 +72,16 @@ def test_a_run_that_cannot_fit_is_refused_before_its_folder_is_made(monkeypatch,
     with pytest.raises(TrainingError, match=r"Ranker on .* rows needs about .* MB is the index"):
         train("demo", RANKER, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_times_and_features_add_to_the_need():
+    plain, settings = Size(100, 100, 1000, 5000), RankerSettings(ranker=True)
+    bare, timed, described = (
+        Needs.of(size, settings, on_cpu=True)
+        for size in (plain, plain._replace(timed=True), plain._replace(features=10))
+    )
+    assert timed.shared - bare.shared == 5000 * 23 + 1000 * 16 + 100 * 550
+    assert described.own - bare.own == 10 * 24
 
 
 def test_the_processes_of_a_host_need_one_index_between_them(monkeypatch):

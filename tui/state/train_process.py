@@ -20,7 +20,7 @@ PROGRAM = (sys.executable, "-P", "-m", "tvdiff_pyg")
 OUTPUT_NAME = "process.log"
 _FLAGS = ("model", "preset", "device", "split", "items")
 _OUTPUT_TAIL_BYTES = 8192
-_READING = re.compile(r": ((\d+)% done, .* left)$")
+_READING = re.compile(r": ((\d+)% done, .* left|[\d,]+ rows so far)$")
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def read_output(folder: Path) -> str:
 def reading_headway(folder: Path) -> tuple[str, float] | None:
     """How much of its data a launched process has read. It has no log yet, so it prints that."""
     found = _READING.search(read_output(folder))
-    return (f"Reading the data: {found[1]}", int(found[2]) / 100) if found else None
+    return (f"Reading the data: {found[1]}", int(found[2] or 0) / 100) if found else None
 
 
 def final_error(folder: Path) -> str:

@@ -112,11 +112,11 @@ class Links(NamedTuple):
         kept = Links.of_items(items, places, self.num_targets)
         return kept.with_value(self.value[places[places >= 0]])
 
-    def transposed(self, span: slice | None = None) -> "Links":
-        """From the targets, or from a range of them, to the rows."""
+    def transposed(self, span: slice) -> "Links":
+        """From a range of the targets to the rows."""
         from scipy.sparse import csr_array
 
-        first, stop = (span.start, span.stop) if span else (0, self.num_targets)
+        first, stop = span.start, span.stop
         places = np.flatnonzero((self.target >= first) & (self.target < stop))
         start = places.searchsorted(self.start).astype(np.int32 if len(places) < 2**31 else int)
         own = csr_array((places, self.target[places] - first, start), (self.num_rows, stop - first))

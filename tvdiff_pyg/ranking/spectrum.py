@@ -9,7 +9,7 @@ from tvdiff_pyg.progress import tracked
 from tvdiff_pyg.ranking.links import Floats, Links, embed
 from tvdiff_pyg.ranking.stacking import BLOCK_ROWS, stacked, stacked_transpose
 
-_ROUNDS, _SPARE_COLUMNS = 7, 10
+_ROUNDS, _SPARE_COLUMNS = 6, 10
 # The blocks' Gram matrices are added in one order, however many processes there are.
 _MOST_BLOCKS = 240
 _NEGLIGIBLE = 1e-6
@@ -27,16 +27,22 @@ def right_singular_vectors(graph: Links, rank: int) -> Callable[[slice], Floats]
         chance = np.random.default_rng(span.start)
         return chance.random((span.stop - span.start, width), np.float32) - np.float32(0.5)
 
-    (left,) = stacked(lambda span: [noise(span)], graph.num_rows)
+    # One name for both sides, so that a table is freed as soon as the next is made.
+    table, gram = _product(turned, stacked(lambda span: [noise(span)], graph.num_rows)[0])
     for _ in tracked(range(_ROUNDS), _ROUNDS, _TASK):
-        right, gram = _product(turned, left)
-        squares, axes = np.linalg.eigh(gram)
-        kept = squares > _NEGLIGIBLE * squares[-1]
-        to_orthonormal = (axes * kept / np.sqrt(np.where(kept, squares, 1))).astype(np.float32)
-        left, gram = _product(graph, right, to_orthonormal)
-    leading = np.linalg.eigh(gram)[1][:, : -rank - 1 : -1].astype(np.float32)
-    mixing = to_orthonormal @ leading
-    return lambda span: right[span] @ mixing
+        table, _gram = _product(graph, table, _to_orthonormal(gram))
+        table, gram = _product(turned, table)
+    mixing = _to_orthonormal(gram)
+    axes = np.linalg.eigh(_product(graph, table, mixing)[1])[1]
+    to_leading = mixing @ axes[:, : -rank - 1 : -1].astype(np.float32)
+    return lambda span: table[span] @ to_leading
+
+
+def _to_orthonormal(gram: NDArray[np.float64]) -> Floats:
+    """What a table with this Gram matrix is multiplied by, to make its columns orthonormal."""
+    squares, axes = np.linalg.eigh(gram)
+    kept = squares > _NEGLIGIBLE * squares[-1]
+    return np.asarray(axes * kept / np.sqrt(np.where(kept, squares, 1)), np.float32)
 
 
 def _product(

@@ -1,5 +1,6 @@
 """A folder of Parquet parts, of which each process that ``torchrun`` starts writes one."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Sequence
@@ -7,12 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TextIO
 
+import torch
+
 from tvdiff_pyg.database.address import is_database
 from tvdiff_pyg.distributed.group import current_process_group
 from tvdiff_pyg.errors import ServingError, SettingsError
 from tvdiff_pyg.options import option
 from tvdiff_pyg.runs import RunFolder
-from tvdiff_pyg.runs.atomic import PARTIAL_SUFFIX
+from tvdiff_pyg.runs.atomic import PARTIAL_SUFFIX, replacing
 from tvdiff_pyg.serving import formats
 
 _PART, _ANY_PART = "part-{:05}.parquet", f"part-{'[0-9]' * 5}.parquet"
@@ -47,6 +50,8 @@ class PartsOutput:
         try:
             if group.rank == 0:
                 staging.mkdir(parents=True)
+                if self.path.exists():
+                    shutil.copymode(self.path, staging)
             group.barrier()
             if not staging.is_dir():
                 raise ServingError(
@@ -54,7 +59,8 @@ class PartsOutput:
                     f"{option('output')} a place on a disk that all hosts share."
                 )
             group.barrier()
-            formats.write_parquet(staging / _PART.format(group.rank), columns, rows)
+            with replacing(staging / _PART.format(group.rank)) as part:
+                formats.write_parquet(part, columns, rows)
             group.barrier()
             if group.rank == 0:
                 self._replace_by(staging)
@@ -69,20 +75,34 @@ class PartsOutput:
 
     def _replace_by(self, staging: Path) -> None:
         self._require_replaceable()
-        old = staging.with_suffix(".old")
-        if self.path.exists():
-            shutil.copymode(self.path, staging)
-            self.path.rename(old)
-        staging.rename(self.path)
-        shutil.rmtree(old, ignore_errors=True)
+        old = self.path.rename(staging.with_suffix(".old")) if self.path.exists() else None
+        try:
+            staging.rename(self.path)
+        except OSError:
+            if old:
+                old.rename(self.path)
+            raise
+        if old:
+            shutil.rmtree(old, ignore_errors=True)
 
     def _require_replaceable(self) -> None:
-        path = self.path
+        if os.path.ismount(path := self.path):
+            raise SettingsError(
+                f"{path} is a mounted disk, which cannot be replaced. Give {option('output')} a "
+                "folder inside it."
+            )
         if path.exists() and not (path.is_dir() and {*path.iterdir()} == {*path.glob(_ANY_PART)}):
             raise SettingsError(
                 f"{path} is not a folder that holds only Parquet parts, so it will not be "
                 f"replaced. Give {option('output')} a new name."
             )
+
+
+def own_device(name: str) -> str:
+    """The processes of a host take its GPUs in turn, unless one is named."""
+    if name not in ("auto", "cuda") or (gpus := torch.cuda.device_count()) < 2:
+        return name
+    return f"cuda:{current_process_group().local_rank % gpus}"
 
 
 def require_one_run(folder: RunFolder) -> None:

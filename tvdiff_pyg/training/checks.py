@@ -94,6 +94,7 @@ def require_resumable(folder: RunFolder, config: RunConfig, data: RunData, new_c
     if model_info(config.model).closed_form:
         if new_cap:
             raise SettingsError(f"{config.title} has a closed form, so it has no epochs to add.")
+        require_room(config, data)
         return
     if folder.result_file.exists() and not folder.last_file.exists():
         raise RunError(

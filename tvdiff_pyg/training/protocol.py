@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from tvdiff_pyg.hardware import peak_gpu_memory, peak_memory, seeded
 from tvdiff_pyg.models import Model, Popularity, Scorer
 from tvdiff_pyg.models.last_stage import denoiser_of, pipeline_of, wants_ranker
 from tvdiff_pyg.models.recent_popularity.model import RecentPopularity
+from tvdiff_pyg.progress import Headway, listening
 from tvdiff_pyg.ranking.blend import Blend
 from tvdiff_pyg.ranking.fitting import fit_ranker, signal_shares
 from tvdiff_pyg.ranking.index import Index
@@ -40,6 +42,16 @@ class Hooks:
 
     checkpoints: Mapping[Phase, Checkpoints] = field(default_factory=dict)
     should_stop: Callable[[], bool] = lambda: False
+
+    def stoppable(self) -> AbstractContextManager[None]:
+        """Let a stop end any long task. It is not for measuring an epoch, which is unsaved."""
+
+        def stop_if_asked(headway: Headway) -> None:
+            is_asked = self.should_stop() or current_process_group().interrupted
+            if is_asked and not headway.is_finished:
+                raise KeyboardInterrupt
+
+        return listening(stop_if_asked)
 
 
 class Choices(NamedTuple):
@@ -88,7 +100,8 @@ def run_protocol(
 
     run = TrainedRun(config, data, model, selection.ranker, "refit" if refitted else "train")
     thermodynamics, temperature = run.thermodynamics(), model.temperature
-    test = _test(run, emit)
+    with hooks.stoppable():
+        test = _test(run, emit)
 
     deploy_seconds = 0.0
     if config.training.deploy:
@@ -96,7 +109,9 @@ def run_protocol(
         data.rows_of("refit").drop_views()
         model, deploy_seconds = _retrain("deploy", config, data, selection, emit, hooks)
         run = TrainedRun(config, data, model, selection.ranker, "deploy")
-    served = run.served
+    with hooks.stoppable():
+        served = run.served
+    current_process_group().barrier()  # A process that left sooner would be taken for lost.
 
     result = Result(
         model=config.model,
@@ -131,7 +146,8 @@ def select(
     monitor, model = Monitor(data, config), build_model(config, data.train_rows)
     can_rank = wants_ranker(model) and monitor.split == "validation"
     start = time.perf_counter()
-    index = monitor.index_for(model.settings) if can_rank else None
+    with hooks.stoppable():
+        index = monitor.index_for(model.settings) if can_rank else None
     index_seconds = time.perf_counter() - start
     if monitor.split and not model_info(config.model).closed_form:
         for name, scorer in _baselines(model, index):
@@ -145,7 +161,9 @@ def select(
     del trainer  # Its copy of the best weights makes room for the examples.
 
     start = time.perf_counter()
-    if index and (ranker := _fit_ranker(model, index, config, data, emit)):
+    with hooks.stoppable():
+        ranker = index and _fit_ranker(model, index, config, data, emit)
+    if index and ranker:
         seconds, chosen = time.perf_counter() - start, monitor.choose_scoring(model)
         pipeline = pipeline_of(model, index, ranker)
         emit(whole := _figures_note(monitor, monitor.metrics(replace(pipeline, held_out=True))))

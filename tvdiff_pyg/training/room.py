@@ -19,7 +19,7 @@ _USUAL_LINKS = 130
 # In bytes. The performance page compares their sum with measured peaks.
 _LINK, _LINK_WHILE_BUILDING, _TRANSITION, _ORDER_LINK = 23, 14, 12, 28
 _INDEXED_PAIR, _OWN_PAIR, _DENOISED_PAIR = 16, 60, 90
-_LOW_PASS_ROW, _EXAMPLE = 550, 150
+_LOW_PASS_ROW, _EXAMPLE, _FEATURE = 550, 150, 24
 
 
 class Size(NamedTuple):
@@ -30,14 +30,21 @@ class Size(NamedTuple):
     pairs: int
     links: int
     ordered: bool = False
+    timed: bool = False
     has_orders: bool = False
+    features: int = 0
+    """The items' tokens and numbers, all told."""
 
     @classmethod
     def of(cls, rows: Interactions) -> "Size":
         users, items = rows.shape
         reach = np.bincount(rows.item, np.bincount(rows.user)[rows.user], items)
         links = int(reach.clip(max=min(_USUAL_LINKS, items)).sum())
-        return cls(users, items, len(rows), links, rows.ordered, rows.order_key is not None)
+        kind = rows.ordered, rows.timestamp is not None, rows.order_key is not None
+        features = (
+            rows.features.numbers.size + rows.features.token_weights.nnz if rows.features else 0
+        )
+        return cls(users, items, len(rows), links, *kind, features)
 
 
 class Needs(NamedTuple):
@@ -59,7 +66,7 @@ class Needs(NamedTuple):
         if settings.ranker and "low_pass" not in settings.left_out:
             index += size.items * _LOW_PASS_ROW
             building = max(building, (size.users + size.items) * _LOW_PASS_ROW)
-        own = size.pairs * _OWN_PAIR
+        own = size.pairs * _OWN_PAIR + size.features * _FEATURE
         own += (
             min(settings.ranker_users, size.users) * min(settings.candidates, size.items) * _EXAMPLE
         )
@@ -67,7 +74,8 @@ class Needs(NamedTuple):
             denoiser = training_bytes(size[:2], settings, settings.hidden, shards)
             own += size.pairs * _DENOISED_PAIR + denoiser
             building = max(building - denoiser, 0)  # Nothing trains while the index is built.
-        return cls(index + building, own)
+        # With times, the ranker also learns from the index of each earlier window in turn.
+        return cls(index * (2 if size.timed and settings.ranker else 1) + building, own)
 
 
 def require_room(config: RunConfig, data: RunData) -> None:

@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tvdiff_pyg.distributed.group import current_process_group
 from tvdiff_pyg.errors import RunError, TVDiffError
 from tvdiff_pyg.hardware import describe_device, explaining_memory_errors, resolve_device
 from tvdiff_pyg.progress import Headway, listening
@@ -184,8 +183,6 @@ def run_logged(
             observe(event)
 
     def report(headway: Headway) -> None:
-        if not headway.is_finished and (hooks.should_stop() or current_process_group().interrupted):
-            raise KeyboardInterrupt
         emit(Working(**headway._asdict()))
 
     hooks = Hooks(

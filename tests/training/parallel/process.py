@@ -4,13 +4,15 @@ import json
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import torch
 from torch import distributed
 
+from tvdiff_pyg import progress
 from tvdiff_pyg.cli import main
-from tvdiff_pyg.evaluation import evaluate
+from tvdiff_pyg.evaluation import evaluate, ranking
 from tvdiff_pyg.nn import SparseMatrix
 
 
@@ -23,6 +25,14 @@ def run_rank(target, arguments, environment, home):
             os.dup2(file.fileno(), stream.fileno())
     sys.argv = ["tvdiff-pyg", *arguments]
     (target or main)()
+
+
+def main_with_rank_0_lagging():
+    """Rank 0 takes its time over every block that it scores, and reports each."""
+    if os.environ["RANK"] == "0":
+        progress.REPORT_SECONDS, ranking._MOST_BLOCK_ROWS, top_k = 0, 16, ranking.top_k
+        ranking.top_k = lambda *given, **named: time.sleep(0.05) or top_k(*given, **named)
+    main()
 
 
 def evaluate_in_own_group():

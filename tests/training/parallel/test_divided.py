@@ -8,6 +8,7 @@ from safetensors.numpy import load_file
 
 from tests import timed_shop
 from tests.training.parallel.index_checks import check_index
+from tests.training.parallel.process import main_with_rank_0_lagging
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.runs import RunFolder
 
@@ -47,6 +48,16 @@ def test_two_hosts_with_no_shared_disk_write_the_run_that_one_process_does(
     assert RunFolder(tmp_path / "host0" / "run").result().test == RunFolder(run).result().test
 
 
+def test_a_process_that_is_done_sooner_is_not_taken_for_lost(launch, tmp_path):
+    rows = timed_shop.orders()
+    rows["order_id"] = rows.user + "-" + (rows.index // 3).astype(str)
+    rows["timestamp"] = rows.groupby("order_id").timestamp.transform("min")
+    rows.to_csv(path := tmp_path / "orders.csv", index=False)
+    command = ("train", path, "--model", "ease", "--no-deploy", "--out", tmp_path / "run")
+    launch(*command, target=main_with_rank_0_lagging).finish()
+    assert RunFolder(tmp_path / "run").result().cart
+
+
 def test_the_parts_hold_the_lists_of_one_process_and_replace_older_parts(
     launch, run, cli, tmp_path
 ):
@@ -66,6 +77,7 @@ def test_the_parts_hold_the_lists_of_one_process_and_replace_older_parts(
     [
         ([], "folder of Parquet parts"),
         (["--output", "lists.csv"], "folder of Parquet parts"),
+        (["--output", "/"], "mounted disk"),
         (["--output", "mine"], "will not be replaced"),
         (["--output", "lists"], "a disk that all hosts share"),
     ],

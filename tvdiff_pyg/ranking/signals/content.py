@@ -54,11 +54,14 @@ class Content(Signal):
         assert features is not None
         tokens, dense = features.token_weights, features.numbers
         vectors = sparse.csr_array(dense / np.linalg.norm(dense, axis=1).clip(1e-12)[:, None])
-        signed = sparse.hstack([tokens, vectors.maximum(0), (-vectors).maximum(0)], "csr")
-        keys = stacked_links(
-            lambda span: _links(signed[span]).strongest(_KEYS_OF_AN_ITEM), signed.shape, _TASK
-        )
 
+        def strongest_keys(span: slice) -> Links:
+            signs = vectors[span].maximum(0), (-vectors[span]).maximum(0)
+            return _links(sparse.hstack([tokens[span], *signs], "csr")).strongest(_KEYS_OF_AN_ITEM)
+
+        keys = stacked_links(
+            strongest_keys, (len(dense), tokens.shape[1] + 2 * dense.shape[1]), _TASK
+        )
         is_new, shares = past.degree == 0, Trend.build(past).shares
         own = np.stack([shares * len(shares), ~is_new], 1)
         # An item's own popularity is taken out of the sums, so that a new item's mean the same.
