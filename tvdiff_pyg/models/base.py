@@ -203,7 +203,9 @@ def shuffled_batches(rows: int, batch_size: int) -> Sequence[Tensor]:
 
 
 def adam(
-    parameters: Iterable[Tensor], learning_rate: float, weight_decay: float = 0.0
+    parameters: Iterable[Tensor], learning_rate: float, weight_decay: float = 0.0, eps: float = 1e-8
 ) -> torch.optim.Adam:
     """Adam, fused into one pass over the weights."""
-    return torch.optim.Adam(parameters, learning_rate, weight_decay=weight_decay, fused=True)
+    return torch.optim.Adam(
+        parameters, learning_rate, eps=eps, weight_decay=weight_decay, fused=True
+    )

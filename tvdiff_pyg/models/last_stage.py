@@ -1,6 +1,6 @@
 """A model as the denoiser of a ranking pipeline, which is its last stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any
 
@@ -18,6 +18,7 @@ from tvdiff_pyg.ranking.query import Query
 from tvdiff_pyg.ranking.ranker import Ranker
 from tvdiff_pyg.ranking.signals.denoiser import Denoiser
 from tvdiff_pyg.settings.ranker import RankerSettings
+from tvdiff_pyg.shard import current_shard
 
 _PROBED_USERS = 32
 
@@ -46,10 +47,12 @@ def denoiser_of(model: Model[Any]) -> Denoiser | None:
 
     if not isinstance(scorer, InnerProductScorer):
         return _WholeRows(np.zeros((model.num_items, 0), np.float32), through_model)
-    items = scorer.items.float().contiguous().numpy(force=True)
+    share = current_shard().share
+    items = share(scorer.items.float().contiguous().numpy(force=True))
     if scorer.user_branch:
         # A subclass, or a longer chain, may compute something else.
         branch, known = scorer.user_branch(), model.interactions.histories
+        branch = replace(branch, inputs=share(branch.inputs))
         probe = known.select(np.flatnonzero(known.degree)[:_PROBED_USERS])
         if np.allclose(branch(probe, items), through_model(probe, items), rtol=1e-3, atol=1e-4):
             return Denoiser(items, branch)

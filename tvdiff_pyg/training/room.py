@@ -18,7 +18,7 @@ from tvdiff_pyg.storage.run_data import RunData
 _USUAL_LINKS = 130
 # In bytes. The performance page compares their sum with measured peaks.
 _LINK, _LINK_WHILE_BUILDING, _TRANSITION, _ORDER_LINK = 23, 14, 12, 28
-_INDEXED_PAIR, _OWN_PAIR, _DENOISED_PAIR = 16, 60, 90
+_INDEXED_PAIR, _OWN_PAIR, _DENOISED_PAIR = 16, 100, 50
 _LOW_PASS_ROW, _EXAMPLE, _FEATURE = 550, 150, 24
 
 
@@ -70,7 +70,9 @@ class Needs(NamedTuple):
         own += (
             min(settings.ranker_users, size.users) * min(settings.candidates, size.items) * _EXAMPLE
         )
-        if isinstance(settings, TVDiffSettings) and on_cpu:
+        if isinstance(settings, TVDiffSettings) and not on_cpu:
+            own += 2 * 4 * size.items * settings.hidden  # W_I and H, on their way to the index.
+        elif isinstance(settings, TVDiffSettings):
             denoiser = training_bytes(size[:2], settings, settings.hidden, shards)
             own += size.pairs * _DENOISED_PAIR + denoiser
             building = max(building - denoiser, 0)  # Nothing trains while the index is built.

@@ -32,6 +32,8 @@ from tvdiff_pyg.sparse import SparseMatrix
 
 SettingsT = TypeVar("SettingsT", bound=PaperSettings)
 
+_CELLS_AT_USUAL_EPS = 1.25e9  # The paper's largest data sets have just under this many.
+
 
 class Prediction(NamedTuple):
     """h and H, what h Hᵀ should be, each row's step and, for a batch of pairs, its item."""
@@ -97,7 +99,10 @@ class PaperTVDiff(Model[SettingsT]):
 
     def stages(self) -> list[Stage]:
         s = self.settings
-        optimizer = adam(self.parameters(), s.learning_rate, s.weight_decay)
+        # The loss is a mean over users x items, so on large data a row's gradient would sink
+        # below a fixed ε, and Adam would stand still.
+        eps = 1e-8 * min(1, _CELLS_AT_USUAL_EPS / (self.num_users * self.num_items))
+        optimizer = adam(self.parameters(), s.learning_rate, s.weight_decay, eps)
         return [Stage(self.batches, self.loss, optimizer)]
 
     def batches(self) -> Sequence[Tensor]:
