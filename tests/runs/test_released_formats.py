@@ -41,7 +41,7 @@ def copy_of(tmp_path):
     return lambda name: RunFolder(shutil.copytree(FIXTURES / name, tmp_path / "run"))
 
 
-def assert_same_answers(found, expected, tolerance):
+def assert_same_answers(found, expected, tolerance, figures_within=1e-5):
     for name, scores in expected["lists"].items():
         slack = tolerance * max(map(abs, scores.values()))
         assert found["lists"][name] == pytest.approx(scores, abs=slack), name
@@ -49,7 +49,7 @@ def assert_same_answers(found, expected, tolerance):
         assert all(first >= second - slack for first, second in pairwise(in_found_order)), name
     assert found["history"] == expected["history"]
     for figures in ("test", "popularity"):
-        assert_has(found[figures], expected[figures])
+        assert_has(found[figures], expected[figures], figures_within)
 
 
 def assert_close_answers(found, expected):
@@ -70,8 +70,8 @@ def contents(path):
     return {file.name: file.read_bytes() for file in path.iterdir() if file.name != "lock"}
 
 
-def assert_has(found, expected):
-    assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-5)
+def assert_has(found, expected, tolerance=1e-5):
+    assert {name: found[name] for name in expected} == pytest.approx(expected, rel=tolerance)
 
 
 def test_every_format_has_runs():
@@ -90,6 +90,9 @@ def test_it_opens_whole_and_gives_the_same_answers(name, copy_of):
     found, expected = answers(folder.path), EXPECTED[name]["opened"]
     if name in RELEARNT:
         assert_close_answers(found, expected)
+    elif name == "format-3/deployed":
+        # It stores the index that it serves. The one that it is judged by is built again.
+        assert_same_answers(found, expected, SERVING_TOLERANCE, figures_within=0.005)
     else:
         assert_same_answers(found, expected, SERVING_TOLERANCE)
     assert contents(folder.path) == contents(FIXTURES / name)

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, distributed
 
-from tvdiff_pyg.distributed.host_memory import is_mapped, stack_on_hosts
 from tvdiff_pyg.errors import TrainingError
 from tvdiff_pyg.hardware import is_out_of_memory, seeded
 from tvdiff_pyg.shard import Pending, Shard, current_shard
@@ -61,11 +60,6 @@ class ProcessGroup(Shard):
     def world_size(self) -> int:
         return self.count
 
-    @cached_property
-    def leaders(self) -> list[int]:
-        """For each rank, the first one on its host. All ranks must first ask at the same point."""
-        return [int(leader) for (leader,) in self.gather([self.rank - self.local_rank])]
-
     def gather(self, numbers: Sequence[int]) -> NDArray[np.int64]:
         """A row with each rank's numbers, of which all have as many."""
         table = torch.zeros(self.world_size, len(numbers), dtype=torch.long)
@@ -74,16 +68,6 @@ class ProcessGroup(Shard):
 
     def total(self, number: int) -> int:
         return number if self.world_size == 1 else int(self.sum_(torch.tensor(int(number))))
-
-    def stack(self, blocks: list[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
-        if self.world_size == 1:
-            return super().stack(blocks)
-        return [stack_on_hosts(self, own) for own in zip(*blocks, strict=True)]
-
-    def share(self, array: NDArray[Any]) -> NDArray[Any]:
-        if self.world_size == 1 or is_mapped(array):
-            return array
-        return stack_on_hosts(self, [array[:0] if self.rank else array])
 
     def sum_(self, tensor: Tensor) -> Tensor:
         return tensor if self.world_size == 1 else self._communicate(distributed.all_reduce, tensor)

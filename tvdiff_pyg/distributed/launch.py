@@ -15,6 +15,7 @@ from torch.distributed import PrefixStore, Store, rendezvous  # type: ignore[att
 
 from tvdiff_pyg.distributed.connections import break_when_silent, open_connections
 from tvdiff_pyg.distributed.group import LostPeerError, ProcessGroup
+from tvdiff_pyg.distributed.host_memory import HostSharingGroup
 from tvdiff_pyg.errors import TVDiffError
 from tvdiff_pyg.progress import Headway, listening, unheard
 
@@ -72,7 +73,7 @@ def process_group(advice: str = "") -> Iterator[tuple[ProcessGroup, Store]]:
         if not (headway.is_finished or connections - to_the_store <= open_connections()):
             raise LostPeerError(explain_loss())
 
-    group = ProcessGroup(rank, world_size, explain_loss)
+    group = HostSharingGroup(rank, world_size, explain_loss)
     group.local_rank = int(os.environ.get("LOCAL_RANK", "0"))
     group.local_world_size = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
     try:
