@@ -102,6 +102,13 @@ def test_cdaes_penalty_shrinks_with_the_users(users, penalty):
     assert config.model_settings().weight_decay == pytest.approx(penalty)
 
 
+@pytest.mark.parametrize(
+    ("users", "given", "epochs"), [(500, {}, 200), (300_000, {}, 40), (300_000, {"epochs": 90}, 90)]
+)
+def test_large_data_has_fewer_epochs_unless_they_are_given(users, given, epochs):
+    assert resolve_config("x.csv", given, DataSize(users, 1000, 900_000)).training.epochs == epochs
+
+
 def test_the_default_preset_of_tvdiff_has_a_title_of_its_own():
     titles = [resolve_config("demo", {"preset": preset}).title for preset in PRESETS]
     assert titles == ["TV-Diff+", "TV-Diff"]

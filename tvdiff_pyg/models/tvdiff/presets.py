@@ -20,8 +20,14 @@ ANY_DATA: dict[str, Any] = _SOFTMAX | {
     "filter_power": "auto",
 }
 """The part of the size rule that does not depend on the size."""
-FOR_LARGE_DATA: dict[str, Any] = {"hidden": 256, "patience": 3, "checkpoint_seconds": 30}
-"""What the size rule changes on large data, where the ranker makes up for a narrower denoiser."""
+FOR_LARGE_DATA: dict[str, Any] = {
+    "hidden": 256,
+    "epochs": 40,
+    "patience": 3,
+    "checkpoint_seconds": 30,
+}
+"""What the size rule changes on large data, where the ranker makes up for a lesser denoiser. A
+larger catalogue keeps gaining a little for longer, so only a cap keeps the time in proportion."""
 IN_ORDER: dict[str, Any] = {
     "order_steps": 20,
     "hidden": 128,
