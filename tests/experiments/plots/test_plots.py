@@ -124,3 +124,14 @@ def test_each_kind_of_experiment_draws_its_figures(shop, tmp_path, drawn):
     assert [bar.get_height() for bar in bars] == list(report.row_entropy.values())
     epoch_bars = drawn["efficiency"].axes[0].patches
     assert epoch_bars[1].get_width() == report.rows[1].figures["epoch_seconds"].mean
+
+
+@pytest.mark.slow
+def test_a_long_label_leaves_room_for_the_panels(shop, tmp_path, drawn):
+    rows = [Variant(label="EASE (" + "ridge=100, " * 14 + ")", model="ease")]
+    experiment = Experiment(name="dots", title="dots", plot="dots", rows=rows)
+    run_experiments([experiment], ExperimentRequest(str(shop), {}, out=tmp_path), print)
+    figure = drawn["dots"]
+    figure.draw_without_rendering()
+    assert figure.axes[0].get_tightbbox().x0 >= 0
+    assert figure.axes[0].get_position().width > 0.25

@@ -1,5 +1,6 @@
 """An experiment's plots."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tvdiff_pyg.experiments.statistics.measurements import Measurements
 from tvdiff_pyg.text import plain
 
 _METRICS = ("recall@20", "ndcg@20")
+_LABEL_CHARACTERS = 42
 
 
 def plot_report(
@@ -37,11 +39,12 @@ def plot_report(
     names: Sequence[str] = _METRICS
     if experiment.plot == "efficiency":
         names = ("epoch_seconds", "train_seconds", "test_seconds", "memory_mb")
-    with subplots(paths, len(names), height=0.8 + 0.19 * len(rows)) as axes:
+    labels = [textwrap.fill(plain(marked(row)), _LABEL_CHARACTERS) for row in rows]
+    row_inches = 0.19 + 0.11 * max(label.count("\n") for label in labels)
+    with subplots(paths, len(names), height=0.8 + row_inches * len(rows)) as axes:
         for number, (panel, name) in enumerate(zip(axes, names, strict=True)):
             (_bars if experiment.plot == "efficiency" else _dots)(panel, rows, name)
-            labels = [plain(marked(row)) if number % 2 == 0 else "" for row in rows]
-            panel.set_yticks(range(len(rows)), labels)
+            panel.set_yticks(range(len(rows)), [""] * len(rows) if number % 2 else labels)
             panel.set_ylim(len(rows) - 0.5, -0.5)
             panel.tick_params(axis="y", length=0)
             panel.set_xlabel(_axis_name(name, report))
