@@ -4,6 +4,7 @@ The kernel does the asking and the answering, so a process that is merely busy i
 dead, as it could be if a thread of its own had to answer.
 """
 
+import errno
 import socket
 import sys
 
@@ -24,7 +25,13 @@ def open_connections() -> set[int]:
 def break_when_silent(descriptor: int) -> None:
     """Have the kernel probe a connection, and break it once its other end stops answering."""
     if sys.platform == "linux":
-        with socket.socket(fileno=socket.dup(descriptor)) as own:
+        try:
+            own = socket.socket(fileno=socket.dup(descriptor))
+        except OSError as error:
+            if error.errno in (errno.EBADF, errno.ENOTSOCK):
+                return  # gloo's thread has closed it, since the other end has gone.
+            raise
+        with own:
             own.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
             own.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _PROBE_SECONDS)
             own.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, _PROBE_SECONDS)

@@ -78,6 +78,7 @@ def process_group(advice: str = "") -> Iterator[tuple[ProcessGroup, Store]]:
     group.local_world_size = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
     try:
         with group.as_current(), listening(require_peers):
+            group.barrier()  # One that failed at once would cut off those still connecting.
             yield group, store
     except BaseException:
         _abort()

@@ -12,6 +12,7 @@ from torch import distributed
 
 from tvdiff_pyg import progress
 from tvdiff_pyg.cli import main
+from tvdiff_pyg.distributed import launch
 from tvdiff_pyg.evaluation import evaluate, ranking
 from tvdiff_pyg.nn import SparseMatrix
 
@@ -33,6 +34,20 @@ def main_with_rank_0_lagging():
         progress.REPORT_SECONDS, ranking._MOST_BLOCK_ROWS, top_k = 0, 16, ranking.top_k
         ranking.top_k = lambda *given, **named: time.sleep(0.05) or top_k(*given, **named)
     main()
+
+
+def main_with_rank_0_slow_to_start():
+    """Rank 0 dawdles between finding its connections and having them watched."""
+    if os.environ["RANK"] == "0":
+        watch = launch.break_when_silent
+        launch.break_when_silent = lambda descriptor: time.sleep(1) or watch(descriptor)
+    main()
+
+
+def main_with_rank_1_killed_at_the_start():
+    if os.environ["RANK"] == "1":
+        launch.break_when_silent = lambda _: time.sleep(0.3) or os._exit(9)
+    main_with_rank_0_slow_to_start()
 
 
 def evaluate_in_own_group():

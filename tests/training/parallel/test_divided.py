@@ -8,7 +8,11 @@ from safetensors.numpy import load_file
 
 from tests import timed_shop
 from tests.training.parallel.index_checks import check_index
-from tests.training.parallel.process import main_with_rank_0_lagging
+from tests.training.parallel.process import (
+    main_with_rank_0_lagging,
+    main_with_rank_0_slow_to_start,
+    main_with_rank_1_killed_at_the_start,
+)
 from tvdiff_pyg import Recommender
 from tvdiff_pyg.runs import RunFolder
 
@@ -92,6 +96,19 @@ def test_a_place_that_cannot_take_parts_is_refused(flags, message, launch, run, 
     assert {path.name for path in group.homes[0].rglob("*")} == {
         *("mine", "notes.txt", "stdout", "stderr")
     }
+
+
+@pytest.mark.parametrize(
+    ("target", "output", "message"),
+    [
+        (main_with_rank_0_slow_to_start, "lists.csv", "folder of Parquet parts"),
+        (main_with_rank_1_killed_at_the_start, "lists", "Lost contact with another process"),
+    ],
+)
+def test_a_process_that_ends_at_once_does_not_hide_the_cause(target, output, message, launch, run):
+    group = launch("recommend", run, "--all", "--output", output, target=target)
+    assert group.exit_codes()[0] == 1
+    assert message in group.said()[0]
 
 
 def test_hosts_that_open_different_runs_are_refused(launch, orders, run, tmp_path):
