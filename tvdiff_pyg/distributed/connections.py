@@ -24,15 +24,16 @@ def open_connections() -> set[int]:
 
 def break_when_silent(descriptor: int) -> None:
     """Have the kernel probe a connection, and break it once its other end stops answering."""
-    if sys.platform == "linux":
-        try:
-            own = socket.socket(fileno=socket.dup(descriptor))
-        except OSError as error:
-            if error.errno in (errno.EBADF, errno.ENOTSOCK):
-                return  # gloo's thread has closed it, since the other end has gone.
-            raise
-        with own:
-            own.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-            own.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _PROBE_SECONDS)
-            own.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, _PROBE_SECONDS)
-            own.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * SILENCE_SECONDS)
+    if sys.platform != "linux":
+        return
+    try:
+        own = socket.socket(fileno=socket.dup(descriptor))
+    except OSError as error:
+        if error.errno in (errno.EBADF, errno.ENOTSOCK):
+            return  # gloo's thread has closed it, since the other end has gone.
+        raise
+    with own:
+        own.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        own.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, _PROBE_SECONDS)
+        own.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, _PROBE_SECONDS)
+        own.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * SILENCE_SECONDS)
